@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from kmeans_spark.core import kernels
 from kmeans_spark.core.block import Block
-from kmeans_spark.core.native import over_ranges
-from kmeans_spark.core.rowops import kernel_rows, read_only
+from kmeans_spark.core.kernels import nearest
+from kmeans_spark.core.kernels.row_operations import kernel_rows, read_only
+from kmeans_spark.core.kernels.threads import over_ranges
 from kmeans_spark.core.stats import Stats
 
 _NONE = np.empty(0)
 
 
 class Assignment:
-    """Holds `labels`, `squares` and `margins` as `kernels.reassign` defines them."""
+    """Holds `labels`, `squares` and `margins` as `nearest.reassign` defines them."""
 
     def __init__(self, block: Block, labels: np.ndarray | None = None) -> None:
         self.labels = np.full(len(block), -1, np.int32) if labels is None else labels.copy()
@@ -33,12 +33,12 @@ class Assignment:
     ) -> Stats:
         """Assigns rows to `centers`, and returns the change that this makes to the clusters' sums."""
         centers = np.require(centers, np.float64, ["C", "W"])
-        frame = kernels.make_frame(centers, isinstance(self._rows, np.ndarray))
+        frame = nearest.make_frame(centers, isinstance(self._rows, np.ndarray))
         bounds = (_NONE if slack is None else slack, np.zeros(len(centers)) if wear is None else wear)
 
         def run(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
             state = (self.labels, self.squares, self.margins)
-            return kernels.reassign(self._rows, self._weights, start, stop, frame, *bounds, *state, tally)
+            return nearest.reassign(self._rows, self._weights, start, stop, frame, *bounds, *state, tally)
 
         work = (self._row_length + 8) * (len(centers) + 24)
         (offsets, totals), *others = over_ranges(run, len(self.labels), work)

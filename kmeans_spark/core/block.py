@@ -12,7 +12,7 @@ from scipy import sparse
 
 from kmeans_spark.errors import InputError
 
-Rows: TypeAlias = Any  # a 2-D float ndarray or a CSR matrix
+Matrix: TypeAlias = Any  # a 2-D float ndarray or a CSR matrix
 
 # Past this share of nonzeros, dense rows take about the same room and are much faster.
 _DENSE_ENOUGH = 0.3
@@ -22,7 +22,7 @@ _DENSE_ENOUGH = 0.3
 class Block:
     """`rows` is (n, width); `weights` is (n,), or None for all ones; `labels` is (n, columns)."""
 
-    rows: Rows
+    rows: Matrix
     weights: np.ndarray | None = None
     labels: np.ndarray | None = None
 
@@ -80,13 +80,13 @@ def block_values(width: int) -> int:
     return min(max(400_000, 16 * width), 4_000_000)
 
 
-def squared_lengths(rows: Rows) -> np.ndarray:
+def squared_lengths(rows: Matrix) -> np.ndarray:
     if sparse.issparse(rows):
         return np.asarray(rows.power(2, np.float64).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
 
 
-def as_rows(data: Any) -> Rows:
+def as_rows(data: Any) -> Matrix:
     """Any matrix of numbers in the layout that the kernels read. Never changes `data`."""
     if sparse.issparse(data):
         rows = sparse.csr_matrix(data, dtype=np.float64)

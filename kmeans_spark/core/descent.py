@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_spark.core.assignment import Assignment
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.history import History
-from kmeans_spark.core.native import kernel
+from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.stats import Stats
 
 # Running sums lose about as many digits as the cost has fallen since they were last exact.

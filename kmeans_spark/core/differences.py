@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_spark.core.block import Rows, squared_lengths
-from kmeans_spark.core.native import kernel, over_ranges
-from kmeans_spark.core.rowops import distance, kernel_rows, read_only
+from kmeans_spark.core.block import Matrix, squared_lengths
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.row_operations import distance, kernel_rows, read_only
+from kmeans_spark.core.kernels.threads import over_ranges
 
 TABLE_CELLS = 1_000_000  # distances held at a time
 _TILE = 128
 
 
-def distances_to(rows: Rows, centers: np.ndarray, labels: np.ndarray, squared: bool = False) -> np.ndarray:
+def distances_to(rows: Matrix, centers: np.ndarray, labels: np.ndarray, squared: bool = False) -> np.ndarray:
     """The Manhattan or squared distance from each row to the centre that its label names."""
     view, found = kernel_rows(rows), np.empty(len(labels))
     norms = squared_lengths(centers) if squared else np.abs(centers).sum(axis=1, dtype=np.float64)
@@ -25,7 +26,7 @@ def distances_to(rows: Rows, centers: np.ndarray, labels: np.ndarray, squared: b
     return found
 
 
-def difference_table(rows: Rows, centers: np.ndarray, squared: bool = False) -> np.ndarray:
+def difference_table(rows: Matrix, centers: np.ndarray, squared: bool = False) -> np.ndarray:
     """(centres, rows) sums of absolute differences. Dense rows may ask for `squared` ones instead."""
     count = rows.shape[0]
     if not isinstance(rows, np.ndarray):
@@ -38,7 +39,7 @@ def difference_table(rows: Rows, centers: np.ndarray, squared: bool = False) -> 
 
 
 def two_nearest(
-    table_of: Callable[[Rows, np.ndarray], np.ndarray], rows: Rows, centers: np.ndarray
+    table_of: Callable[[Matrix, np.ndarray], np.ndarray], rows: Matrix, centers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's nearest centre, its distance to it, and its distance to the second nearest."""
     step = max(_TILE, TABLE_CELLS // len(centers))

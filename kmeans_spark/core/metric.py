@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_spark.core.block import Block, Rows
+from kmeans_spark.core.block import Block, Matrix
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.descent import Descent
 from kmeans_spark.core.kmeans.starts import Start
-from kmeans_spark.core.model import Fit, Options
+from kmeans_spark.core.model import Fit, FitOptions
 
 
 class Nearest(NamedTuple):
@@ -26,7 +26,7 @@ class Metric(ABC):
     name: str
     spherical = False
 
-    def prepare(self, rows: Rows) -> Rows:
+    def prepare(self, rows: Matrix) -> Matrix:
         return rows
 
     def distances(self, costs: np.ndarray) -> np.ndarray:
@@ -34,15 +34,15 @@ class Metric(ABC):
         return costs
 
     @abstractmethod
-    def nearest(self, rows: Rows, centers: np.ndarray) -> Nearest:
+    def nearest(self, rows: Matrix, centers: np.ndarray) -> Nearest:
         """Exact; the first centre wins a tie."""
 
     @abstractmethod
-    def costs_to(self, rows: Rows, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def costs_to(self, rows: Matrix, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """The exact cost of each row at the centre that its label names."""
 
     @abstractmethod
-    def pairwise(self, rows: Rows, centers: np.ndarray) -> np.ndarray:
+    def pairwise(self, rows: Matrix, centers: np.ndarray) -> np.ndarray:
         """(centres, rows) costs, to the precision of a matrix product."""
 
     @abstractmethod
@@ -50,5 +50,5 @@ class Metric(ABC):
         """Lloyd's steps on rows in memory."""
 
     @abstractmethod
-    def finish(self, data: Dataset, starts: Sequence[Start], options: Options) -> list[Fit]:
+    def finish(self, data: Dataset, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
         """Lloyd's steps from each start on rows that are elsewhere, in shared passes."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from kmeans_spark.core.assignment import Assignment
-from kmeans_spark.core.block import Block, Rows, squared_lengths
+from kmeans_spark.core.block import Block, Matrix, squared_lengths
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.descent import Descent, MeanDescent
 from kmeans_spark.core.differences import distances_to
@@ -16,7 +16,7 @@ from kmeans_spark.core.kmeans.passes import finish_means
 from kmeans_spark.core.kmeans.starts import Start
 from kmeans_spark.core.medians.manhattan import Manhattan
 from kmeans_spark.core.metric import Metric, Nearest
-from kmeans_spark.core.model import Fit, Options
+from kmeans_spark.core.model import Fit, FitOptions
 
 
 class Euclidean(Metric):
@@ -28,16 +28,16 @@ class Euclidean(Metric):
     def distances(self, costs: np.ndarray) -> np.ndarray:
         return np.sqrt(costs)
 
-    def nearest(self, rows: Rows, centers: np.ndarray) -> Nearest:
+    def nearest(self, rows: Matrix, centers: np.ndarray) -> Nearest:
         assignment = Assignment(Block(rows))
         assignment.update(centers, tally=False)
         assignment.squares *= self.cost_per_square
         return Nearest(assignment.labels, assignment.squares)
 
-    def costs_to(self, rows: Rows, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def costs_to(self, rows: Matrix, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return distances_to(rows, centers, labels, squared=True) * self.cost_per_square
 
-    def pairwise(self, rows: Rows, centers: np.ndarray) -> np.ndarray:
+    def pairwise(self, rows: Matrix, centers: np.ndarray) -> np.ndarray:
         if sparse.issparse(rows):
             products, norms = np.ascontiguousarray((rows @ centers.T).T), squared_lengths(rows)
         else:
@@ -51,7 +51,7 @@ class Euclidean(Metric):
     def descent(self, block: Block, centers: np.ndarray) -> Descent:
         return MeanDescent(block, centers, self.spherical, self.cost_per_square)
 
-    def finish(self, data: Dataset, starts: Sequence[Start], options: Options) -> list[Fit]:
+    def finish(self, data: Dataset, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
         return finish_means(data, self, starts, options)
 
 
@@ -62,7 +62,7 @@ class Cosine(Euclidean):
     spherical = True
     cost_per_square = 0.5
 
-    def prepare(self, rows: Rows) -> Rows:
+    def prepare(self, rows: Matrix) -> Matrix:
         rows = rows.astype(np.float64, copy=False)
         lengths = np.sqrt(squared_lengths(rows))
         lengths[lengths == 0] = 1

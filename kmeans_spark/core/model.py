@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmeans_spark.core.block import Rows
+from kmeans_spark.core.block import Matrix
 
 if TYPE_CHECKING:
     from kmeans_spark.core.metrics import Metric
 
 
 @dataclass(frozen=True)
-class Options:
+class FitOptions:
     """`init` is "search" or one of `core.kmeans.seeding`. `lloyd` asks for textbook steps over all rows."""
 
     seed: int = 0
@@ -39,7 +39,7 @@ class Model:
     def width(self) -> int:
         return int(self.centers.shape[1])
 
-    def assign(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """The label and cost of each row. Rows are valid and prepared, as a Dataset gives them."""
         return self.metric.nearest(rows, self.centers)
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_spark.core.block import Block
-from kmeans_spark.core.native import kernel
-from kmeans_spark.core.rowops import read_only
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.row_operations import read_only
 
 FEW_SAMPLED = 5  # a cluster that the sample should hold fewer rows of may be missing from it
 _ROWS = 512

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from kmeans_spark.core.block import Block, Rows, squared_lengths
+from kmeans_spark.core.block import Block, Matrix, squared_lengths
 from kmeans_spark.core.metrics import Metric
 from kmeans_spark.errors import InputError
 
@@ -57,7 +57,7 @@ class Screen:
         if found != expected:
             raise InputError(f"{self.subject} holds a vector of length {found}; expected length {expected}.")
 
-    def _unusable_values(self, rows: Rows) -> np.ndarray | None:
+    def _unusable_values(self, rows: Matrix) -> np.ndarray | None:
         values = rows.data if sparse.issparse(rows) else rows.reshape(-1)
         with np.errstate(all="ignore"):
             if float(values @ values) < LARGEST_VALUE**2:  # one fast sweep clears nearly every block

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_spark.core.native import kernel
+from kmeans_spark.core.kernels.compiling import kernel
 
 
 @dataclass

@@ -10,9 +10,9 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
-from kmeans_spark.io.filesystems import scheme_of
 from kmeans_spark.io.sources import Files
-from kmeans_spark.io.storage import Location
+from kmeans_spark.io.store.filesystems import scheme_of
+from kmeans_spark.io.store.locations import Location
 from kmeans_spark.spark.sql import identifier
 
 # Spark refuses the nanosecond timestamps that pandas writes, unless told to read them as integers.

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.storage import Location
+from kmeans_spark.io.store.locations import Location
 
 _UNPACKERS: dict[str, Any] = {"gz": gzip.open, "bz2": bz2.open}
 _LIKELY_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")

@@ -15,7 +15,7 @@ from kmeans_spark.io.decoding import read_head, recode_cells, whole_lines
 from kmeans_spark.io.dialect import Dialect, sniff
 from kmeans_spark.io.extent import TOTAL_LABELS, Extent, find_extent
 from kmeans_spark.io.sources import Files
-from kmeans_spark.io.storage import Location
+from kmeans_spark.io.store.locations import Location
 from kmeans_spark.io.table import MALFORMED, ReadOptions, Table, combine
 from kmeans_spark.spark.sql import identifier, literal
 

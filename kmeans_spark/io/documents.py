@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from kmeans_spark.io.decoding import codec_name, detect_encoding, read_head
 from kmeans_spark.io.dialect import sniff
-from kmeans_spark.io.filesystems import local_path
 from kmeans_spark.io.sources import Files, suffix_of
+from kmeans_spark.io.store.filesystems import local_path
 from kmeans_spark.io.table import MALFORMED, ReadOptions, Table
 
 log = logging.getLogger(__name__)

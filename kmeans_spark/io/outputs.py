@@ -7,8 +7,7 @@ import io
 import re
 from typing import TYPE_CHECKING, Any
 
-from kmeans_spark.errors import InputError
-from kmeans_spark.io.storage import Location
+from kmeans_spark.io.store.locations import Location
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +24,6 @@ CSV_OPTIONS = {
     "ignoreTrailingWhiteSpace": "false",
 }
 LONGEST_HEADER = 1 << 20
-TABLE_MARK = {"written_by": "kmeans-spark"}
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -75,25 +73,6 @@ def read_assignments(run: Location, spark: SparkSession | None) -> DataFrame | N
         name: F.regexp_replace(column(name), added_quote, "") for name in columns if name not in types
     }
     return rows.withColumns(unquoted)
-
-
-def check_catalog_table(spark: SparkSession, name: str) -> None:
-    """Refuses a name that cannot be written, or whose table the product did not write."""
-    from pyspark.errors import AnalysisException
-
-    try:
-        exists = spark.catalog.tableExists(name)
-        schema = re.sub(r"\.?(`[^`]*`|[^.`]*)$", "", name, count=1)
-        if schema and not exists and not spark.catalog.databaseExists(schema):
-            raise InputError(f"--output-table {name}: there is no database {schema}")
-    except AnalysisException as error:
-        raise InputError(f"--output-table {name}: {str(error).strip().splitlines()[0]}") from None
-    if exists and not any(TABLE_MARK.items() <= field.metadata.items() for field in spark.table(name).schema):
-        raise InputError(f"--output-table {name} exists and kmeans-spark did not write it; name another")
-
-
-def write_catalog_table(rows: DataFrame, name: str) -> None:
-    rows.withMetadata("cluster", TABLE_MARK).write.mode("overwrite").saveAsTable(name)
 
 
 def _as_text(value: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.storage import Location
+from kmeans_spark.io.store.locations import Location
 
 MAX_COLORS = 256  # what a PNG's palette, or a grey label map, can tell apart
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "GIF", "BMP", "PPM", "JPEG2000")

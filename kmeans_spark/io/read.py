@@ -16,7 +16,7 @@ from kmeans_spark.io.decoding import read_head
 from kmeans_spark.io.delimited import read_delimited
 from kmeans_spark.io.documents import are_documents, read_documents
 from kmeans_spark.io.sources import Files, find_files, may_be_table, suffix_of
-from kmeans_spark.io.storage import Location
+from kmeans_spark.io.store.locations import Location
 from kmeans_spark.io.table import MALFORMED, ReadOptions, Table
 from kmeans_spark.io.workbook import read_workbooks
 from kmeans_spark.spark.columns import column

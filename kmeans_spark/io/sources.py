@@ -12,7 +12,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrameReader, SparkSession
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.storage import Location, locate
+from kmeans_spark.io.store.locations import Location, locate
 
 log = logging.getLogger(__name__)
 

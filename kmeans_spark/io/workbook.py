@@ -15,7 +15,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.extent import find_extent
 from kmeans_spark.io.sources import Files
-from kmeans_spark.io.storage import Location
+from kmeans_spark.io.store.locations import Location
 from kmeans_spark.io.table import MALFORMED, ReadOptions, Table, combine
 
 log = logging.getLogger(__name__)

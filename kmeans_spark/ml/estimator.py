@@ -10,7 +10,7 @@ from pyspark.ml import Estimator
 
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.metrics import METRICS
-from kmeans_spark.core.model import Fit, Options
+from kmeans_spark.core.model import Fit, FitOptions
 from kmeans_spark.ml.model import ClusteringModel, ClusteringParams
 from kmeans_spark.ml.summary import ClusteringSummary
 from kmeans_spark.spark.datasets import open_dataset
@@ -26,8 +26,8 @@ class ClusteringEstimator(ClusteringParams, Estimator):
     def _fit_all(self, data: Dataset, ks: Sequence[int], values: dict[str, Any]) -> list[Fit]:
         """A fit for each of `ks`. `values` holds every checked parameter by name."""
 
-    def _options(self, values: dict[str, Any], **more: Any) -> Options:
-        return Options(seed=values["seed"], max_iter=values["maxIter"], tol=values["tol"], **more)
+    def _options(self, values: dict[str, Any], **more: Any) -> FitOptions:
+        return FitOptions(seed=values["seed"], max_iter=values["maxIter"], tol=values["tol"], **more)
 
     def _fit(self, dataset: Any) -> ClusteringModel:
         values = self._checked()

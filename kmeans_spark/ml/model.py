@@ -20,7 +20,7 @@ from kmeans_spark.ml.local_predictions import (
 )
 from kmeans_spark.ml.params import Setting, choice, integer, number, text
 from kmeans_spark.ml.persistence import S, Stage
-from kmeans_spark.ml.plain import model_from_bytes, model_to_bytes
+from kmeans_spark.ml.serialization import model_from_bytes, model_to_bytes
 from kmeans_spark.ml.summary import ClusteringSummary
 from kmeans_spark.spark.assign import assign
 from kmeans_spark.spark.columns import Columns

@@ -15,7 +15,7 @@ from pyspark.ml.util import GeneralMLWriter, MLReadable, MLReader, MLWritable, M
 from kmeans_spark.errors import InputError
 from kmeans_spark.ml.folders import Folder, open_folder
 from kmeans_spark.ml.params import CheckedParams
-from kmeans_spark.ml.plain import FORMAT_VERSION, check_version
+from kmeans_spark.ml.serialization import FORMAT_VERSION, check_version
 
 S = TypeVar("S", bound="Stage")
 

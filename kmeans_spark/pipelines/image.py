@@ -17,8 +17,8 @@ import numpy as np
 from kmeans_spark.console import step
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.pictures import MAX_COLORS, Picture, png_bytes, preview_bytes, read_picture
-from kmeans_spark.io.runs import start_run
-from kmeans_spark.io.storage import Location, locate
+from kmeans_spark.io.store.locations import Location, locate
+from kmeans_spark.io.store.runs import start_run
 from kmeans_spark.options import Job, Options
 from kmeans_spark.report.content import ImageReport, Rendering, Run
 
@@ -80,7 +80,7 @@ def _fit(picture: Picture, options: Options) -> list[Fit]:
     from kmeans_spark.core.dataset import InMemory
     from kmeans_spark.core.kmeans.fit import fit_kmeans
     from kmeans_spark.core.metrics import METRICS
-    from kmeans_spark.core.model import Options as FitOptions
+    from kmeans_spark.core.model import FitOptions
 
     data = InMemory(Block(picture.colors, picture.counts.astype(float)), METRICS["euclidean"])
     if data.count < options.k[-1]:

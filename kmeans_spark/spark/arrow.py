@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from kmeans_spark.core.block import Block, Rows, as_rows, block_values
+from kmeans_spark.core.block import Block, Matrix, as_rows, block_values
 from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
 from kmeans_spark.spark.packed import unpack
@@ -72,7 +72,7 @@ class Layout:
             labels.append(_numbers(column))
         return Block(self._rows(cells), weights, np.column_stack(labels) if labels else None)
 
-    def _rows(self, cells: Cells) -> Rows:
+    def _rows(self, cells: Cells) -> Matrix:
         (values, lengths, indices, sizes), width = cells, self.width
         widths = np.maximum(lengths, sizes)
         present = widths > 0

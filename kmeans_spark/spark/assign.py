@@ -10,8 +10,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from kmeans_spark.core.block import Block
+from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.core.model import Model
-from kmeans_spark.core.native import single_threaded_blas
 from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
 from kmeans_spark.spark.arrow import Layout

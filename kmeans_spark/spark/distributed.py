@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset, merge
-from kmeans_spark.core.native import single_threaded_blas
+from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.errors import InputError
 
 T = TypeVar("T")

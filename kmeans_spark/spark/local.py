@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from kmeans_spark.core.block import Block, Rows, as_rows
+from kmeans_spark.core.block import Block, Matrix, as_rows
 from kmeans_spark.errors import InputError
 from kmeans_spark.spark.columns import Columns
 
@@ -38,7 +38,7 @@ def feature_names(data: Any, columns: Columns) -> str | tuple[str, ...] | None:
     return tuple(name for name in data.columns if name not in (columns.weight, *columns.labels))
 
 
-def vector_rows(vectors: Sequence[Any], width: int | None = None) -> Rows:
+def vector_rows(vectors: Sequence[Any], width: int | None = None) -> Matrix:
     """Spark vectors, arrays or lists as one matrix. None becomes a row of NaN, `width` long if all are."""
     widths = sorted({_length(vector) for vector in vectors if vector is not None})
     if len(widths) > 1:

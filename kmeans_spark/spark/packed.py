@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from kmeans_spark.core.native import kernel
-from kmeans_spark.core.rowops import read_only
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.row_operations import read_only
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

@@ -17,7 +17,7 @@ from kmeans_spark.core.medians.bins import MedianBins
 from kmeans_spark.core.medians.exact import cluster_medians
 from kmeans_spark.core.medoids.fit import fit_medoids
 from kmeans_spark.core.metrics import METRICS
-from kmeans_spark.core.model import Options
+from kmeans_spark.core.model import FitOptions
 from kmeans_spark.errors import InputError
 
 
@@ -77,7 +77,7 @@ def test_weighted_medians_are_those_of_copied_rows(seed, count, layout):
 def test_medians_of_all_rows(dataset, make, shift):
     rows = make(np.random.default_rng(0), (150_000, 3)) + shift
     data = dataset(rows)
-    (fit,) = fit_kmeans(data, [4], Options())
+    (fit,) = fit_kmeans(data, [4], FitOptions())
     labels, cost = labels_and_cost(rows, fit.model.centers)
     np.testing.assert_allclose(fit.model.centers - shift, medians_of(rows, labels) - shift, rtol=1e-3)
     assert fit.cost == pytest.approx(cost, rel=1e-9)
@@ -89,7 +89,7 @@ def test_medians_of_all_rows(dataset, make, shift):
 def test_textbook_steps(dataset):
     rows = np.random.default_rng(0).lognormal(size=(5000, 2))
     centers = rows[:3]
-    (fit,) = fit_kmeans(dataset(rows), [3], Options(initial_centers=centers, lloyd=True, max_iter=3))
+    (fit,) = fit_kmeans(dataset(rows), [3], FitOptions(initial_centers=centers, lloyd=True, max_iter=3))
     assert (fit.iterations, fit.converged) == (3, False)
     for found in fit.center_history:
         centers = medians_of(rows, labels_and_cost(rows, centers)[0])
@@ -104,7 +104,7 @@ def test_rows_that_change_between_passes():
             return super().fold(function)
 
     with pytest.raises(InputError, match="changed"):
-        fit_kmeans(Growing(np.random.default_rng(0).normal(size=(20_000, 2))), [2], Options())
+        fit_kmeans(Growing(np.random.default_rng(0).normal(size=(20_000, 2))), [2], FitOptions())
 
 
 @pytest.mark.parametrize("fit_all", [fit_kmeans, fit_medoids])
@@ -115,7 +115,7 @@ def test_far_rows_that_no_sample_saw(fit_all):
 
     rows = np.random.default_rng(0).normal(size=(200_000, 2))
     rows[-20:] += 1e5
-    (fit,) = fit_all(Blind(rows), [2], Options())
+    (fit,) = fit_all(Blind(rows), [2], FitOptions())
     assert fit.sizes.tolist() == [199_980, 20]
 
 
@@ -129,7 +129,7 @@ def test_medoids_come_from_all_rows_in_shared_passes():
             return self._block.take(slice(2000))
 
     data = Blind(rows, "euclidean")
-    fits = fit_medoids(data, [2, 3], Options())
+    fits = fit_medoids(data, [2, 3], FitOptions())
     assert sorted(fits[0].model.centers.tolist()) == rows[[-1, -2]].tolist()
     for fit in fits:
         assert fit.cost == pytest.approx(labels_and_cost(rows, fit.model.centers, "euclidean")[1], rel=1e-9)

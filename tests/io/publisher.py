@@ -9,7 +9,7 @@ import signal
 import sys
 from pathlib import Path
 
-from kmeans_spark.io.runs import start_run
+from kmeans_spark.io.store.runs import start_run
 
 PARTS = ("summary.json", "model/centers", "assignments/part-0", "assignments/part-1")
 CHANGES = {"open", "os.mkdir", "os.rename", "os.remove", "os.rmdir"}

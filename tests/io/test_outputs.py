@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.runs import start_run
-from kmeans_spark.io.storage import locate
+from kmeans_spark.io.store.locations import locate
+from kmeans_spark.io.store.runs import start_run
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "'=1", '=HYPERLINK("x","a,b")']
 PLAIN = ["+8613800000000", "-1.5", "00003", "</script><b>", ' a "b", c\\ ', "two\nlines", "客户", "it's"]

@@ -13,7 +13,7 @@ import pytest
 from publisher import latest, publish
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.runs import start_run
+from kmeans_spark.io.store.runs import start_run
 
 
 def folders(output):

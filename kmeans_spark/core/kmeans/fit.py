@@ -12,11 +12,11 @@ import numpy as np
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset, InMemory, random_source
 from kmeans_spark.core.history import History
+from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.core.kmeans.narrowing import Narrowing
 from kmeans_spark.core.kmeans.seeding import add_seeds
 from kmeans_spark.core.kmeans.starts import Start, find_centers, second_look
-from kmeans_spark.core.model import Fit, Model, Options
-from kmeans_spark.core.native import single_threaded_blas
+from kmeans_spark.core.model import Fit, FitOptions, Model
 from kmeans_spark.core.outliers import Outliers
 from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
@@ -29,7 +29,7 @@ _SAMPLE_SHARE = 0.05
 _STEPS_ON_SAMPLE = 30
 
 
-def fit_kmeans(data: Dataset, ks: Sequence[int], options: Options) -> list[Fit]:
+def fit_kmeans(data: Dataset, ks: Sequence[int], options: FitOptions) -> list[Fit]:
     """A fit for each of `ks`, in shared passes. The cost never rises with k."""
     check_size(ks, data)
     with single_threaded_blas():
@@ -67,7 +67,7 @@ def _checked_centers(centers: np.ndarray, data: Dataset) -> np.ndarray:
     return usable
 
 
-def _fit_each(data: Dataset, ks: list[int], options: Options) -> dict[int, Fit]:
+def _fit_each(data: Dataset, ks: list[int], options: FitOptions) -> dict[int, Fit]:
     if data.whole is not None and (narrowing := Narrowing(data.whole)).block is not data.whole:
         fits = _fit_each(InMemory(narrowing.block, data.metric), ks, options)
         return {k: narrowing.widen_fit(fit) for k, fit in fits.items()}
@@ -95,7 +95,7 @@ def _sample_rows(data: Dataset, k: int) -> int:
     return data.count if 2 * rows >= data.count and data.whole is not None else rows
 
 
-def _starts(data: Dataset, sample: Block, ks: list[int], options: Options) -> list[Start]:
+def _starts(data: Dataset, sample: Block, ks: list[int], options: FitOptions) -> list[Start]:
     metric, starts = data.metric, list[Start]()
     if sample is data.whole or (options.init != "search" and (options.lloyd or not options.max_iter)):
         for k in ks:
@@ -113,7 +113,7 @@ def _starts(data: Dataset, sample: Block, ks: list[int], options: Options) -> li
     return starts
 
 
-def finish(data: Dataset, starts: list[Start], options: Options) -> list[Fit]:
+def finish(data: Dataset, starts: list[Start], options: FitOptions) -> list[Fit]:
     if data.whole is None:
         return data.metric.finish(data, starts, options)
     return [_finish_here(data.whole, start) for start in starts]

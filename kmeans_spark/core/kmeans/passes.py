@@ -22,7 +22,7 @@ from kmeans_spark.core.frontier import Allowance, count_leeways, reach_holding
 from kmeans_spark.core.history import History
 from kmeans_spark.core.kmeans.starts import Start
 from kmeans_spark.core.kmeans.survey import Question, Survey
-from kmeans_spark.core.model import Fit, Model, Options
+from kmeans_spark.core.model import Fit, FitOptions, Model
 from kmeans_spark.core.stats import Stats
 from kmeans_spark.errors import InputError
 
@@ -38,7 +38,7 @@ _STEPS_WORTH_A_PASS = 5  # each of which gains `tol`
 _ROUNDING = 1e-7
 
 
-def finish_means(data: Dataset, metric: Euclidean, starts: Sequence[Start], options: Options) -> list[Fit]:
+def finish_means(data: Dataset, metric: Euclidean, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
     """Runs every fit to its end. Those still running share each pass."""
     allowance = Allowance.of(data, len(starts))
     return share_passes(data, [_Run(metric, options, allowance).steps(start) for start in starts])
@@ -66,7 +66,7 @@ def _ask_all(questions: list[Question], block: Block) -> list[Survey]:
 class _Run:
     """One fit. `steps` yields a question whenever it needs a pass."""
 
-    def __init__(self, metric: Euclidean, options: Options, allowance: Allowance) -> None:
+    def __init__(self, metric: Euclidean, options: FitOptions, allowance: Allowance) -> None:
         self._metric, self._options, self._allowance, self._history = metric, options, allowance, History()
 
     def steps(self, start: Start) -> Generator[Question, Survey, Fit]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kmeans_spark.core.block import Block
-from kmeans_spark.core.native import kernel
+from kmeans_spark.core.kernels.compiling import kernel
 
 if TYPE_CHECKING:
     from kmeans_spark.core.metrics import Metric

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kmeans_spark.core.block import Block
-from kmeans_spark.core.kernels import settle_owed
-from kmeans_spark.core.native import kernel
-from kmeans_spark.core.rowops import add_offset, dot, kernel_rows
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.nearest import settle_owed
+from kmeans_spark.core.kernels.row_operations import add_offset, dot, kernel_rows
 
 if TYPE_CHECKING:
     from kmeans_spark.core.metrics import Metric

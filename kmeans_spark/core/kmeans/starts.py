@@ -12,7 +12,7 @@ from kmeans_spark.core.dataset import random_source
 from kmeans_spark.core.descent import Descent
 from kmeans_spark.core.kmeans.search import WORTH_TRYING, costs_and_utilities, search, settle, settle_seeds
 from kmeans_spark.core.kmeans.seeding import SEEDINGS, add_seeds, first_seed
-from kmeans_spark.core.model import Options
+from kmeans_spark.core.model import FitOptions
 from kmeans_spark.core.outliers import FEW_SAMPLED, Outliers
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _WORTH_A_NEW_START = 0.002
 
 
 def find_centers(
-    block: Block, metric: Metric, k: int, options: Options, known: np.ndarray | None = None
+    block: Block, metric: Metric, k: int, options: FitOptions, known: np.ndarray | None = None
 ) -> np.ndarray:
     """Up to k starting centres, largest cluster first. A search builds on `known` centres."""
     random = random_source(options.seed, k)
@@ -50,7 +50,7 @@ class Start:
     centers: np.ndarray
     k: int
     metric: Metric
-    options: Options
+    options: FitOptions
     sample: Block | None = None
 
     def reconsider(self, outliers: Outliers) -> Start | None:

@@ -12,9 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from kmeans_spark.core.block import Block, squared_lengths
-from kmeans_spark.core.kernels import TILE, Frame, make_frame, make_room, score_tile, squared_norms
-from kmeans_spark.core.native import kernel, over_ranges
-from kmeans_spark.core.rowops import add_offset, distance, dot, kernel_rows
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.nearest import TILE, Frame, make_frame, make_room, score_tile, squared_norms
+from kmeans_spark.core.kernels.row_operations import add_offset, distance, dot, kernel_rows
+from kmeans_spark.core.kernels.threads import over_ranges
 
 _SWEEPS, _TOL = 40, 3e-4
 _NO_MASS = 1e-150

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeans_spark.core.block import Block
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.row_operations import read_only
 from kmeans_spark.core.medians.exact import EVEN_SPLIT, Clusters, by_cluster, read_cell
-from kmeans_spark.core.native import kernel
-from kmeans_spark.core.rowops import read_only
 
 _KEY_BITS = 14  # of a float64 offset: its sign, its exponent and two bits more, so four bins to an octave
 _MIDDLE = 1 << (_KEY_BITS - 1)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeans_spark.core.block import Block
-from kmeans_spark.core.native import kernel, over_ranges
-from kmeans_spark.core.rowops import by_storage, kernel_rows
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.row_operations import by_storage, kernel_rows
+from kmeans_spark.core.kernels.threads import over_ranges
 
 # Weights within this share of one half split a cluster evenly: the median is then midway, as NumPy's is.
 EVEN_SPLIT = 1e-10

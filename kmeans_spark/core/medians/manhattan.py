@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kmeans_spark.core.block import Block, Rows
+from kmeans_spark.core.block import Block, Matrix
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.descent import Descent, relocate_empty
 from kmeans_spark.core.differences import difference_table, distances_to, two_nearest
@@ -16,25 +16,25 @@ from kmeans_spark.core.medians.bins import MedianBins, allowed_errors
 from kmeans_spark.core.medians.exact import cluster_medians
 from kmeans_spark.core.medians.passes import finish_medians
 from kmeans_spark.core.metric import Metric, Nearest
-from kmeans_spark.core.model import Fit, Options
+from kmeans_spark.core.model import Fit, FitOptions
 
 
 class Manhattan(Metric):
     name = "manhattan"
 
-    def nearest(self, rows: Rows, centers: np.ndarray) -> Nearest:
+    def nearest(self, rows: Matrix, centers: np.ndarray) -> Nearest:
         return Nearest(*two_nearest(difference_table, rows, centers)[:2])
 
-    def costs_to(self, rows: Rows, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def costs_to(self, rows: Matrix, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return distances_to(rows, centers, labels)
 
-    def pairwise(self, rows: Rows, centers: np.ndarray) -> np.ndarray:
+    def pairwise(self, rows: Matrix, centers: np.ndarray) -> np.ndarray:
         return difference_table(rows, centers)
 
     def descent(self, block: Block, centers: np.ndarray) -> Descent:
         return MedianDescent(block, centers)
 
-    def finish(self, data: Dataset, starts: Sequence[Start], options: Options) -> list[Fit]:
+    def finish(self, data: Dataset, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
         return finish_medians(data, starts, options)
 
 

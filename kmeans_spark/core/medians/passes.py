@@ -20,7 +20,7 @@ from kmeans_spark.core.history import History
 from kmeans_spark.core.kmeans.passes import INPUT_CHANGED, share_passes
 from kmeans_spark.core.kmeans.starts import Start
 from kmeans_spark.core.medians.bins import MedianBins, Medians, allowed_errors
-from kmeans_spark.core.model import Fit, Model, Options
+from kmeans_spark.core.model import Fit, FitOptions, Model
 from kmeans_spark.core.outliers import Outliers
 from kmeans_spark.errors import InputError
 
@@ -76,13 +76,13 @@ def _assign(block: Block, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     return labels, costs, 1 - costs / np.maximum(second, 1e-300)
 
 
-def finish_medians(data: Dataset, starts: Sequence[Start], options: Options) -> list[Fit]:
+def finish_medians(data: Dataset, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
     """Runs every fit to its end. Those still running share each pass."""
     allowance = Allowance(0, data.count) if options.lloyd else Allowance.of(data, len(starts))
     return share_passes(data, [_steps(start, options, allowance) for start in starts])
 
 
-def _steps(start: Start, options: Options, allowance: Allowance) -> Generator[_Question, _Survey, Fit]:
+def _steps(start: Start, options: FitOptions, allowance: Allowance) -> Generator[_Question, _Survey, Fit]:
     """One fit. It yields a question whenever it needs a pass."""
     survey = yield from _ask(start.centers, _sampled_leeways(start), allowance)
     while better := start.reconsider(survey.outliers):

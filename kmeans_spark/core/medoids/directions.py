@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from kmeans_spark.core.block import Block, Rows
+from kmeans_spark.core.block import Block, Matrix
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.metrics import METRICS, Cosine
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 class UnscaledCosine(Cosine):
     """Opens a dataset whose rows are checked for cosine, but keep their lengths."""
 
-    def prepare(self, rows: Rows) -> Rows:
+    def prepare(self, rows: Matrix) -> Matrix:
         return rows
 
 

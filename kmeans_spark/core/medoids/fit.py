@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_spark.core.block import Block, Rows
+from kmeans_spark.core.block import Block, Matrix
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.history import History
+from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.core.kmeans.fit import check_size, warn_of_fewer, without_empty
 from kmeans_spark.core.kmeans.passes import share_passes
 from kmeans_spark.core.medoids.candidates import Shortlist, middles
@@ -21,8 +22,7 @@ from kmeans_spark.core.medoids.directions import Directions
 from kmeans_spark.core.medoids.search import Attempt, MedoidSearch
 from kmeans_spark.core.medoids.swaps import Swaps
 from kmeans_spark.core.metric import Metric
-from kmeans_spark.core.model import Fit, Model, Options
-from kmeans_spark.core.native import single_threaded_blas
+from kmeans_spark.core.model import Fit, FitOptions, Model
 from kmeans_spark.core.outliers import Outliers
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_EACH = 60_000, 200
@@ -35,11 +35,11 @@ _WORTH_A_PASS = 0.005  # of the cost, after the second
 class MedoidModel(Model):
     """`centers` are rows as they were given, also where the metric rescales rows."""
 
-    def assign(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
         return self.metric.nearest(rows, self.metric.prepare(self.centers))
 
 
-def fit_medoids(data: Dataset, ks: Sequence[int], options: Options) -> list[Fit]:
+def fit_medoids(data: Dataset, ks: Sequence[int], options: FitOptions) -> list[Fit]:
     """A fit for each of `ks`, in shared passes."""
     check_size(ks, data)
     metric, data = data.metric, data.given if isinstance(data, Directions) else data
@@ -94,7 +94,7 @@ class _Question:
 
 
 def _finish(
-    data: Dataset, sample: Block, k: int, found: Attempt, options: Options
+    data: Dataset, sample: Block, k: int, found: Attempt, options: FitOptions
 ) -> Generator[_Question, _Survey, Fit]:
     swaps, history, converged = found
     metric, length = swaps.metric, Shortlist.length_for(k, data.width)
@@ -117,7 +117,7 @@ def _finish(
 
 
 def _reconsider(
-    sample: Block, medoids: np.ndarray, k: int, survey: _Survey, metric: Metric, options: Options
+    sample: Block, medoids: np.ndarray, k: int, survey: _Survey, metric: Metric, options: FitOptions
 ) -> tuple[Swaps, float]:
     """Tries the rows that a pass brought back. Returns the share of the cost that this seems to save."""
     costs = MedoidModel(medoids, metric).assign(metric.prepare(sample.rows))[1]

@@ -14,7 +14,7 @@ from kmeans_spark.core.kmeans.starts import find_centers, largest_first
 from kmeans_spark.core.medoids.candidates import Shortlist, middles
 from kmeans_spark.core.medoids.swaps import Swaps
 from kmeans_spark.core.metric import Metric
-from kmeans_spark.core.model import Options
+from kmeans_spark.core.model import FitOptions
 
 _ROUND_WORK = 300_000_000  # in differences of two values
 _OVERHEAD = 20  # what a candidate costs for each row and column, beside its differences
@@ -32,7 +32,7 @@ class Attempt(NamedTuple):
 class MedoidSearch:
     """Where rows are few, each is a candidate. Otherwise a round picks those that are likely to pay."""
 
-    def __init__(self, block: Block, metric: Metric, options: Options) -> None:
+    def __init__(self, block: Block, metric: Metric, options: FitOptions) -> None:
         self._given, self._metric, self._options = block, metric, options
         self.points = Block(metric.prepare(block.rows), block.weights)
         candidate_work = block.stored_values + _OVERHEAD * (len(block) + block.width)

@@ -10,15 +10,15 @@ from functools import partial
 
 import numpy as np
 
-from kmeans_spark.core.block import Block, Rows
+from kmeans_spark.core.block import Block, Matrix
 from kmeans_spark.core.differences import TABLE_CELLS, difference_table, two_nearest
+from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.metrics import Euclidean, Metric
-from kmeans_spark.core.native import kernel
 
 _LEAST_GAIN = 1e-10  # of the cost; less is rounding
 
 
-def distance_table(metric: Metric, rows: Rows, centers: np.ndarray) -> np.ndarray:
+def distance_table(metric: Metric, rows: Matrix, centers: np.ndarray) -> np.ndarray:
     """(centres, rows) plain distances between prepared rows."""
     if isinstance(metric, Euclidean) and isinstance(rows, np.ndarray):
         # Beside a far outlier, a matrix product would round the other distances away.

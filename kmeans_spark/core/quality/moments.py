@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from kmeans_spark.core.block import Rows, squared_lengths
+from kmeans_spark.core.block import Matrix, squared_lengths
 
 # |x|² + |y|² - 2x·y leaves rounding noise for equal rows. Norms this much smaller push it below 0.
 NORM_SHRINK = 1 - 1e-14
@@ -50,7 +50,7 @@ class Moments:
     scatter: np.ndarray
 
     @classmethod
-    def of(cls, rows: Rows, weights: np.ndarray, labels: np.ndarray) -> Moments:
+    def of(cls, rows: Matrix, weights: np.ndarray, labels: np.ndarray) -> Moments:
         ids, clusters = number_labels(labels)
         anchors: Any = 0.0
         if not sparse.issparse(rows):
@@ -113,7 +113,7 @@ class Spread:
     silhouettes: np.ndarray
 
     @classmethod
-    def of(cls, rows: Rows, weights: np.ndarray, labels: np.ndarray, moments: Moments) -> Spread:
+    def of(cls, rows: Matrix, weights: np.ndarray, labels: np.ndarray, moments: Moments) -> Spread:
         clusters, k = moments.positions(labels), len(moments.ids)
         if (clusters < 0).any():
             known = np.flatnonzero(clusters >= 0)
@@ -143,7 +143,7 @@ class Spread:
         return float(np.mean(worst))
 
 
-def _squared_distances(rows: Rows, clusters: np.ndarray, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
+def _squared_distances(rows: Matrix, clusters: np.ndarray, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
     """Each row's squared distance to its own mean, and the least mean squared distance to the rows
     of another cluster, which is the squared distance to that cluster's mean plus its variance."""
     dense = not sparse.issparse(rows)

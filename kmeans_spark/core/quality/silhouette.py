@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from kmeans_spark.core.block import Block, Rows, squared_lengths
-from kmeans_spark.core.native import over_ranges, single_threaded_blas
+from kmeans_spark.core.block import Block, Matrix, squared_lengths
+from kmeans_spark.core.kernels.threads import over_ranges, single_threaded_blas
 from kmeans_spark.core.quality.moments import NORM_SHRINK, Moments, membership, silhouette_values
 
 _JACKKNIFE_GROUPS = 20
@@ -121,7 +121,7 @@ class _Tally:
         return Silhouette(float(mean), float(np.sqrt((variance + bias**2) * (1 - share))), by_cluster[0])
 
 
-def _euclidean(rows: Rows) -> Distances:
+def _euclidean(rows: Matrix) -> Distances:
     if not sparse.issparse(rows):
         rows = rows - np.median(rows, axis=0)
     norms = squared_lengths(rows)[:, None] * NORM_SHRINK
@@ -145,7 +145,7 @@ def _euclidean(rows: Rows) -> Distances:
     return distances
 
 
-def _manhattan(rows: Rows) -> Distances:
+def _manhattan(rows: Matrix) -> Distances:
     if not sparse.issparse(rows):
         return lambda part: cdist(rows, rows[part], "cityblock")
     columns = sparse.csc_array(rows)

@@ -14,7 +14,7 @@ from kmeans_spark.core.block import Block, squared_lengths
 from kmeans_spark.core.dataset import Dataset, InMemory, random_source
 from kmeans_spark.core.kmeans.fit import fit_kmeans
 from kmeans_spark.core.metrics import METRICS
-from kmeans_spark.core.model import Fit, Options
+from kmeans_spark.core.model import Fit, FitOptions
 from kmeans_spark.core.quality.agreement import Agreement
 
 Fitter = Callable[[Dataset, Sequence[int]], list[Fit]]
@@ -52,7 +52,7 @@ def has_structure(data: Dataset, k: int, seed: int = 0) -> bool:
     def unexplained(rows: np.ndarray) -> float:
         rows, weights = np.ascontiguousarray(rows), block.row_weights
         points = InMemory(Block(rows, block.weights), METRICS["euclidean"])
-        fit = _quiet_fit(partial(fit_kmeans, options=Options(seed)), points, k)
+        fit = _quiet_fit(partial(fit_kmeans, options=FitOptions(seed)), points, k)
         return fit.cost / (weights @ squared_lengths(rows - np.average(rows, axis=0, weights=weights)))
 
     def uniform() -> np.ndarray:

@@ -11,12 +11,12 @@ import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset
+from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.core.kmeans.fit import check_size, finish
 from kmeans_spark.core.kmeans.search import search, settle
 from kmeans_spark.core.kmeans.starts import Start
 from kmeans_spark.core.metrics import Euclidean
-from kmeans_spark.core.model import Fit, Options
-from kmeans_spark.core.native import single_threaded_blas
+from kmeans_spark.core.model import Fit, FitOptions
 from kmeans_spark.core.trees.bisecting_splits import sketch_splits
 from kmeans_spark.core.trees.fitting import Pruner, cuts, grow_tree, tree_metric
 from kmeans_spark.core.trees.model import TreeModel, leaves_of
@@ -27,7 +27,7 @@ _ROWS_EACH, _LEAST_ROWS_EACH = 400, 200  # sampled rows for each cluster
 
 
 def fit_bisecting(
-    data: Dataset, ks: Sequence[int], options: Options, min_divisible: float = 1.0, refine: bool = False
+    data: Dataset, ks: Sequence[int], options: FitOptions, min_divisible: float = 1.0, refine: bool = False
 ) -> list[Fit]:
     """One tree, cut at each of `ks`.
 
@@ -77,7 +77,7 @@ def _aimed_at_means(data: Dataset, metric: Euclidean, model: TreeModel, prune: P
 
 
 def _refined(
-    data: Dataset, metric: Euclidean, sample: Block, models: list[TreeModel], options: Options
+    data: Dataset, metric: Euclidean, sample: Block, models: list[TreeModel], options: FitOptions
 ) -> list[Fit]:
     """K-means from each tree's leaves, in shared passes. A last pass measures the nodes above them."""
     sketches = [_regrown(sample, metric, model, options) for model in models]
@@ -96,7 +96,7 @@ def _refined(
     return [replace(fit, model=tree) for fit, tree in zip(fits, trees, strict=True)]
 
 
-def _regrown(sample: Block, metric: Euclidean, model: TreeModel, options: Options) -> Sketch:
+def _regrown(sample: Block, metric: Euclidean, model: TreeModel, options: FitOptions) -> Sketch:
     """A tree over the centres that k-means reaches on the sample from the model's leaves.
 
     Early splits cut through true clusters, and steps alone can leave two centres in one. The search

@@ -13,7 +13,7 @@ from kmeans_spark.core.kmeans.narrowing import Narrowing
 from kmeans_spark.core.kmeans.seeding import first_seed, kmeans_plus_plus
 from kmeans_spark.core.kmeans.splitting import split_clusters
 from kmeans_spark.core.metrics import Euclidean
-from kmeans_spark.core.model import Options
+from kmeans_spark.core.model import FitOptions
 from kmeans_spark.core.trees.fitting import thinned, with_weight
 from kmeans_spark.core.trees.model import leaves_of
 from kmeans_spark.core.trees.routes import Planes
@@ -36,7 +36,12 @@ class _Split:
 
 
 def sketch_splits(
-    sample: Block, metric: Euclidean, k: int, options: Options, least_share: float = 0, spares: bool = False
+    sample: Block,
+    metric: Euclidean,
+    k: int,
+    options: FitOptions,
+    least_share: float = 0,
+    spares: bool = False,
 ) -> Sketch:
     """Takes the split of most gain until there are k leaves.
 
@@ -76,7 +81,7 @@ def _best_split(
     metric: Euclidean,
     center: np.ndarray,
     share: float,
-    options: Options,
+    options: FitOptions,
     random: np.random.Generator,
 ) -> _Split | None:
     """Tries several starts on a few rows, and finishes the best on all. None if the rows are all alike."""

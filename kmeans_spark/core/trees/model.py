@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_spark.core.block import Rows
+from kmeans_spark.core.block import Matrix
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.history import MAX_CENTER_BYTES
 from kmeans_spark.core.metrics import Metric
@@ -94,7 +94,7 @@ class TreeModel(Model):
     def cost(self) -> float:
         return float(self.nodes.costs[self._numbers >= 0].sum())
 
-    def assign(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
         labels = self._numbers[self.router.route(rows)]
         return labels, self.metric.costs_to(rows, self.centers, labels)
 

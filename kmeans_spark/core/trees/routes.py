@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from kmeans_spark.core.block import Rows, squared_lengths
+from kmeans_spark.core.block import Matrix, squared_lengths
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.row_operations import dot, kernel_rows
+from kmeans_spark.core.kernels.threads import over_ranges
 from kmeans_spark.core.metrics import Euclidean
-from kmeans_spark.core.native import kernel, over_ranges
-from kmeans_spark.core.rowops import dot, kernel_rows
 
 _CHUNK_CELLS = 1 << 21
 
 
 class Router(ABC):
     @abstractmethod
-    def route(self, rows: Rows) -> np.ndarray:
+    def route(self, rows: Matrix) -> np.ndarray:
         """The node of each row."""
 
     @abstractmethod
@@ -48,7 +49,7 @@ class Planes(Router):
         left, right = centers[1::2], centers[2::2]
         return Planes(parents, right - left, np.einsum("ij,ij->i", right - left, (left + right) / 2))
 
-    def route(self, rows: Rows) -> np.ndarray:
+    def route(self, rows: Matrix) -> np.ndarray:
         view, forks, count = kernel_rows(rows), forks_of(self.parents), rows.shape[0]
         planes = (
             np.require(self.normals, requirements=["C", "W"]),
@@ -87,12 +88,12 @@ class Anchors(Router):
     points: np.ndarray
 
     @staticmethod
-    def at(points: Rows, nodes: np.ndarray) -> Anchors:
+    def at(points: Matrix, nodes: np.ndarray) -> Anchors:
         if sparse.issparse(points):
             return SparseAnchors(nodes, points.data.copy(), points.indices.copy(), points.indptr.copy())
         return Anchors(nodes, np.array(points, np.float64))
 
-    def route(self, rows: Rows) -> np.ndarray:
+    def route(self, rows: Matrix) -> np.ndarray:
         return self.nodes[Euclidean().nearest(rows, self.points).labels]
 
     def keep(self, splits: np.ndarray, places: np.ndarray) -> Anchors:
@@ -106,7 +107,7 @@ class SparseAnchors(Anchors):
     columns: np.ndarray
     starts: np.ndarray
 
-    def route(self, rows: Rows) -> np.ndarray:
+    def route(self, rows: Matrix) -> np.ndarray:
         count, width = rows.shape
         points = sparse.csr_matrix((self.points, self.columns, self.starts), shape=(len(self.nodes), width))
         halves, factors = squared_lengths(points) / 2, points.T.tocsr()

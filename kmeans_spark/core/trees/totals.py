@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from kmeans_spark.core.block import Block
-from kmeans_spark.core.kernels import settle_owed, squared_norms
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.nearest import settle_owed, squared_norms
+from kmeans_spark.core.kernels.row_operations import add_offset, distance, kernel_rows, read_only
 from kmeans_spark.core.metrics import Euclidean
-from kmeans_spark.core.native import kernel
 from kmeans_spark.core.outliers import Outliers
-from kmeans_spark.core.rowops import add_offset, distance, kernel_rows, read_only
 from kmeans_spark.core.stats import Stats
 from kmeans_spark.core.trees.model import Nodes, TreeModel, leaf_numbers, leaves_of
 from kmeans_spark.core.trees.routes import Router

@@ -13,11 +13,11 @@ from scipy import sparse
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import MAX_SAMPLE_VALUES, Dataset, random_source
+from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.core.kmeans.fit import check_size
 from kmeans_spark.core.kmeans.seeding import first_seed
 from kmeans_spark.core.metrics import Euclidean
-from kmeans_spark.core.model import Fit, Options
-from kmeans_spark.core.native import single_threaded_blas
+from kmeans_spark.core.model import Fit, FitOptions
 from kmeans_spark.core.quality.moments import Moments
 from kmeans_spark.core.trees.fitting import cuts, grow_tree, thinned, tree_metric, with_weight
 from kmeans_spark.core.trees.model import TreeModel, leaf_numbers
@@ -32,7 +32,7 @@ _ROWS_EACH = 20  # sampled rows for each micro-cluster
 _SEEDING_ROUNDS, _TRIES = 10, 4
 
 
-def fit_ward(data: Dataset, ks: Sequence[int], options: Options) -> list[Fit]:
+def fit_ward(data: Dataset, ks: Sequence[int], options: FitOptions) -> list[Fit]:
     """One tree, cut at each of `ks`."""
     check_size(ks, data)
     metric, k = tree_metric(data), max(ks)
@@ -52,7 +52,7 @@ def _without_idle_splits(model: TreeModel) -> TreeModel:
     return model.best_splits(model.k, -np.arange(model.k - 1))
 
 
-def _sketch(sample: Block, metric: Euclidean, k: int, count: int, options: Options) -> Sketch:
+def _sketch(sample: Block, metric: Euclidean, k: int, count: int, options: FitOptions) -> Sketch:
     """Merging is so sensitive to its input that the cheapest of a few tries is worth taking."""
     tries = []
     for points, inner_cost in _points(with_weight(sample), metric, count, options):
@@ -65,7 +65,9 @@ def _sketch(sample: Block, metric: Euclidean, k: int, count: int, options: Optio
     return Sketch(metric, parents, Anchors.at(points.rows, nodes), metric.prepare(means))
 
 
-def _points(block: Block, metric: Euclidean, count: int, options: Options) -> Iterator[tuple[Block, float]]:
+def _points(
+    block: Block, metric: Euclidean, count: int, options: FitOptions
+) -> Iterator[tuple[Block, float]]:
     """Sets of about `count` weighted points or fewer that stand for the rows, and the cost within them.
 
     Micro-clusters give one set after each k-means step.

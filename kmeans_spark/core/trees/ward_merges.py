@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from kmeans_spark.core.block import Block, Rows, squared_lengths
+from kmeans_spark.core.block import Block, Matrix, squared_lengths
 
 _BAND = 256
 
@@ -53,7 +53,7 @@ def ward_merges(block: Block) -> list[Merge]:
     return sorted(merges, key=lambda merge: merge.cost)
 
 
-def _pair_costs(rows: Rows, weights: np.ndarray) -> np.ndarray:
+def _pair_costs(rows: Matrix, weights: np.ndarray) -> np.ndarray:
     """What merging each two rows adds to the cost: exactly symmetric, and infinite on the diagonal."""
     costs = np.empty((len(weights), len(weights)))
     for start in range(0, len(weights), _BAND):
@@ -66,7 +66,7 @@ def _pair_costs(rows: Rows, weights: np.ndarray) -> np.ndarray:
     return costs
 
 
-def _squared_distances(some: Rows, others: Rows) -> np.ndarray:
+def _squared_distances(some: Matrix, others: Matrix) -> np.ndarray:
     if sparse.issparse(some):
         products = (others @ some.T).toarray().T
         return np.maximum(squared_lengths(some)[:, None] + squared_lengths(others) - 2 * products, 0)

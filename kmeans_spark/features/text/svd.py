@@ -27,7 +27,7 @@ from pyspark.sql import functions as F
 from scipy import sparse
 
 from kmeans_spark.core.dataset import random_source
-from kmeans_spark.core.native import over_ranges
+from kmeans_spark.core.kernels.threads import over_ranges
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.text.bags import Bags, Corpus
 from kmeans_spark.features.text.sums import Sum, on_grid

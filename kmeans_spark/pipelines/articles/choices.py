@@ -9,8 +9,8 @@ from kmeans_spark.features.text.preparation import DIMENSIONS, Recipe
 from kmeans_spark.features.text.tfidf import Limits
 from kmeans_spark.features.text.tokens import TOKENIZERS, Tokenizer, dictionary_words
 from kmeans_spark.io.decoding import read_head
-from kmeans_spark.io.filesystems import scheme_of
-from kmeans_spark.io.storage import locate
+from kmeans_spark.io.store.filesystems import scheme_of
+from kmeans_spark.io.store.locations import locate
 from kmeans_spark.options import Options
 from kmeans_spark.session import shipped_file
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.metrics import METRICS
-from kmeans_spark.core.model import Fit, Options
+from kmeans_spark.core.model import Fit, FitOptions
 from kmeans_spark.core.quality.soundness import Fitter
 
 # A few rows have many near-best clusterings, and a restart on them takes milliseconds.
@@ -27,9 +27,9 @@ class Algorithm:
     def fitter(self, seed: int, centers: np.ndarray | None = None) -> Fitter:
         def fit(data: Dataset, ks: Sequence[int]) -> list[Fit]:
             # Steps in memory are cheap, so go on until no row moves: the next run then moves none either.
-            tol = Options.tol if data.whole is None else 0.0
+            tol = FitOptions.tol if data.whole is None else 0.0
             restarts = _RESTARTS if data.count <= _FEW_ROWS else 1
-            options = Options(seed=seed, initial_centers=centers, restarts=restarts, tol=tol)
+            options = FitOptions(seed=seed, initial_centers=centers, restarts=restarts, tol=tol)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", UserWarning)  # of too few clusters, which the flow logs
                 return resolve_name(f"kmeans_spark.core.{self.function}")(data, ks, options)

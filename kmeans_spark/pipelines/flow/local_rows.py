@@ -15,8 +15,8 @@ from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset, InMemory
 from kmeans_spark.core.metrics import METRICS
 from kmeans_spark.core.model import Model
-from kmeans_spark.io.runs import Run
-from kmeans_spark.io.storage import Location
+from kmeans_spark.io.store.locations import Location
+from kmeans_spark.io.store.runs import Run
 from kmeans_spark.pipelines.flow.rows import Encoder, Intake, Rows, T
 from kmeans_spark.pipelines.flow.spark_rows import SparkRows
 from kmeans_spark.pipelines.flow.subject import FEATURES, KEY, REASON

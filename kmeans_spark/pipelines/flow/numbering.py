@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_spark.core.block import Rows
+from kmeans_spark.core.block import Matrix
 from kmeans_spark.core.model import Fit, Model
 
 
@@ -22,7 +22,7 @@ class Numbered(Model):
     def of(fitted: Model, numbers: np.ndarray) -> Numbered:
         return Numbered(fitted.centers[np.argsort(numbers)], fitted.metric, fitted, numbers.astype(np.int32))
 
-    def assign(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
         labels, costs = self.fitted.assign(rows)
         return self.numbers[labels], costs
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from kmeans_spark.io.runs import Run
+from kmeans_spark.io.store.runs import Run
 from kmeans_spark.pipelines.flow import steps
 from kmeans_spark.pipelines.flow.changes import moved_share
 from kmeans_spark.pipelines.flow.findings import Findings

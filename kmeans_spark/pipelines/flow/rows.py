@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from kmeans_spark.core.dataset import Dataset
     from kmeans_spark.core.model import Model
-    from kmeans_spark.io.runs import Run
+    from kmeans_spark.io.store.runs import Run
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.runs import latest_run
-from kmeans_spark.io.storage import Location
-from kmeans_spark.ml.plain import model_from_bytes, model_to_bytes
+from kmeans_spark.io.store.locations import Location
+from kmeans_spark.io.store.runs import latest_run
+from kmeans_spark.ml.serialization import model_from_bytes, model_to_bytes
 from kmeans_spark.pipelines.flow.numbering import Numbered
 from kmeans_spark.pipelines.flow.subject import State
 

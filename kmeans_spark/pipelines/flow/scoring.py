@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pyspark.sql import SparkSession
 
 from kmeans_spark.console import step
-from kmeans_spark.io.storage import locate
+from kmeans_spark.io.store.locations import locate
 from kmeans_spark.options import Options
 from kmeans_spark.pipelines.flow import steps
 from kmeans_spark.pipelines.flow.changes import announce_drift

@@ -13,10 +13,10 @@ from pyspark.sql.types import ArrayType, DoubleType, IntegerType, StructType
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset
+from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.core.metrics import METRICS, Metric
 from kmeans_spark.core.model import Model
-from kmeans_spark.core.native import single_threaded_blas
-from kmeans_spark.io.runs import Run
+from kmeans_spark.io.store.runs import Run
 from kmeans_spark.io.table import fault_kind
 from kmeans_spark.pipelines.flow.rows import Encoder, Intake, Rows, T
 from kmeans_spark.pipelines.flow.subject import CLUSTER, DISTANCE, FEATURES, KEY, REASON

@@ -14,7 +14,7 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from kmeans_spark.console import step
-from kmeans_spark.io.runs import Run, start_run
+from kmeans_spark.io.store.runs import Run, start_run
 from kmeans_spark.options import Options
 from kmeans_spark.pipelines import find_job
 from kmeans_spark.pipelines.flow.rows import Intake

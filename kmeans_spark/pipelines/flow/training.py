@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 
 from kmeans_spark.console import step
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.runs import Run
+from kmeans_spark.io.store.runs import Run
 from kmeans_spark.options import Options
 from kmeans_spark.pipelines import HeldBack
 from kmeans_spark.pipelines.flow import fitting, steps

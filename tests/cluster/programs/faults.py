@@ -19,7 +19,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from kmeans_spark import KMeans
-from kmeans_spark.io.runs import start_run
+from kmeans_spark.io.store.runs import start_run
 
 ROWS = 240_000  # too many to be collected
 

@@ -8,7 +8,7 @@ import time
 from dataclasses import asdict, dataclass, field
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.storage import Location
+from kmeans_spark.io.store.locations import Location
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import numpy as np
 from numba import types
 from numba.extending import overload, register_jitable
 
-from kmeans_spark.core.block import Rows
-from kmeans_spark.core.vectors import GROUP, LANES, STRIP, multiply_group, transpose_square
+from kmeans_spark.core.block import Matrix
+from kmeans_spark.core.kernels.simd import GROUP, LANES, STRIP, multiply_group, transpose_square
 
 # Scaled coordinates are clamped here, so that float32 scores stay finite.
 _LARGEST = 1e15
@@ -22,7 +22,7 @@ class Csr(NamedTuple):
     starts: np.ndarray
 
 
-def kernel_rows(rows: Rows) -> np.ndarray | Csr:
+def kernel_rows(rows: Matrix) -> np.ndarray | Csr:
     """Read-only views, so that Arrow's buffers and NumPy's share one compiled kernel."""
     if isinstance(rows, np.ndarray):
         return read_only(rows)

@@ -12,7 +12,7 @@ from typing import Any, cast
 from pyspark.sql import SparkSession
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.filesystems import Entry, FileSystem, LocalFiles, draft_of, local_path, scheme_of
+from kmeans_spark.io.store.filesystems import Entry, FileSystem, LocalFiles, draft_of, local_path, scheme_of
 
 # An upload to these appears whole or not at all, while their rename is a copy.
 OBJECT_STORES = {"s3", "s3a", "s3n", "gs", "oss", "cos", "cosn", "obs", "swift"}

@@ -23,9 +23,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io import outputs, records
-from kmeans_spark.io.records import CLAIM, LATEST, RECORD, Record, read_record
-from kmeans_spark.io.storage import Location, locate
+from kmeans_spark.io import outputs
+from kmeans_spark.io.store import catalog, records
+from kmeans_spark.io.store.locations import Location, locate
+from kmeans_spark.io.store.records import CLAIM, LATEST, RECORD, Record, read_record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,7 +84,7 @@ class Run:
         """Finishes the run. True if LATEST now names it, false if a newer run id stays there."""
         output = self.folder.parent
         if self.table and self._is_newest():
-            outputs.write_catalog_table(self.assignments(), self.table)
+            catalog.write_catalog_table(self.assignments(), self.table)
         self._write_record(held_back=False)
         is_newest = self._is_newest()
         if is_newest:
@@ -136,7 +137,7 @@ def start_run(
     if keep is not None and keep < 1:
         raise InputError(f"--keep must be at least 1, not {keep}")
     if table and spark:
-        outputs.check_catalog_table(spark, table)
+        catalog.check_catalog_table(spark, table)
     root = locate(output, spark)
 
     if root.exists() and not root.is_dir():

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_spark.core.native import kernel
-from kmeans_spark.core.rowops import add_offset, distance, tile_products
-from kmeans_spark.core.vectors import GROUP, LANES, STRIP
+from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.row_operations import add_offset, distance, tile_products
+from kmeans_spark.core.kernels.simd import GROUP, LANES, STRIP
 
 TILE = 256
 _FAR = np.float32(1e37)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.filesystems import Entry, FileSystem, LocalFiles, local_path, scheme_of
+from kmeans_spark.io.store.filesystems import Entry, FileSystem, LocalFiles, local_path, scheme_of
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -104,7 +104,7 @@ def locate(path: str | os.PathLike[str], spark: SparkSession | None = None) -> L
     if not text:
         raise InputError("a path is empty")
     if spark is not None:
-        from kmeans_spark.io.spark_filesystems import resolve
+        from kmeans_spark.io.store.spark_filesystems import resolve
 
         return Location(*resolve(os.path.expanduser(text), spark))
     if scheme_of(text) not in ("", "file"):

@@ -1,4 +1,4 @@
-"""Compiles kernels and runs them on every core that this process may use."""
+"""Runs kernels on every core that this process may use."""
 
 from __future__ import annotations
 
@@ -16,17 +16,6 @@ T = TypeVar("T")
 
 # Multiply-adds below which handing work to another thread costs more than it saves.
 _WORTH_A_THREAD = 3_000_000
-
-
-def kernel(function: Callable[..., Any] | None = None, *, fastmath: bool = False) -> Any:
-    """`numba.njit` without the GIL, cached on disk wherever a cache can be written."""
-    if function is None:
-        return lambda function: kernel(function, fastmath=fastmath)
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Numba found no writable folder
-        return numba.njit(**options)(function)
 
 
 @cache

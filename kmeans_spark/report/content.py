@@ -1,7 +1,8 @@
 """What a report shows, as plain data. A pipeline fills these in and `report.pages` renders them.
 
 Everything is small: a figure for each cluster, column or k, and one sample for the map. Text is given as the
-user wrote it, and the pages escape it. Clusters are always meant by their number in the assignments.
+user wrote it, and the pages escape it. Clusters are always meant by their number in the assignments,
+and the numbers may have gaps. Sentences are made with `language.say`, so that the page can translate them.
 """
 
 from __future__ import annotations
@@ -21,6 +22,14 @@ class Run:
     run_id: str
     settings: Mapping[str, object] = field(default_factory=dict)  # listed at the foot: algorithm, seed, ...
     warnings: Sequence[str] = ()  # sentences shown above everything else, such as why a run is held back
+    language: str = "en"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasuredRule:
+    sql: str
+    precision: float | None  # of the rows that meet it, the share in the cluster; None if no row does
+    recall: float | None  # of the cluster's rows, the share that meet it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +41,10 @@ class Cluster:
     keywords: Mapping[str, float] = field(default_factory=dict)  # news: word to weight, best first, up to 40
     examples: Sequence[str] = ()  # news: the most typical articles; the page shortens them
     labels: Mapping[str, int] = field(default_factory=dict)  # with --label: rows of each category
+    value_share: float | None = None  # of the sum of the report's `value` column
+    rule: MeasuredRule | None = None
+    is_new: bool = False  # the run before had no such cluster
+    stories: int | None = None  # news: its articles, with near copies counted once
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,12 +73,22 @@ class Choice:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Alternative:
+    """The clusters of another k that is about as good. Counts may be of a sample: only shares are shown."""
+
+    names: Sequence[str]
+    overlap: Mapping[tuple[int, int], int]  # (a chosen cluster's number, a position in `names`) to rows
+
+
+@dataclass(frozen=True, kw_only=True)
 class Soundness:
     wssse: float
     silhouette: float | None  # the textbook one; None with a single cluster
     silhouette_error: float = 0.0
     stability: float | None = None  # the mean ARI between fits on resampled rows
     nmi: float | None = None  # with --label
+    # The silhouettes from which clusters count as moderately apart, and as distinct. Text has its own.
+    scale: tuple[float, float] = (0.25, 0.5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,13 +112,48 @@ class Changes:
     left: int | None = None  # ids that only the earlier run had
     previous_sizes: Mapping[int, int] = field(default_factory=dict)
     drift: Mapping[str, float] = field(default_factory=dict)  # feature to population stability index
+    previous_names: Mapping[int, str] = field(default_factory=dict)
+    ended: Sequence[int] = ()  # the earlier run's clusters that are gone
+    refitted: bool | None = None  # whether the boundaries moved
+    moved_by_refit: int | None = None  # rows that moved, and would have stayed under the earlier boundaries
+    regrouped: bool = False  # k, the features or a merge changed, so moves say little about behaviour
 
 
 @dataclass(frozen=True, kw_only=True)
-class ColumnFate:
+class Unfamiliar:
+    """The articles that fit no topic."""
+
+    rows: int
+    keywords: Mapping[str, float] = field(default_factory=dict)
+    examples: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timeline:
+    period: str  # "hour", "day", "week", "month" or "year"
+    starts: Sequence[str]  # of every period from the first to the last, in ISO form
+    sizes: Mapping[int, Sequence[int]]  # a cluster's number to its rows in each period
+    undated: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Story:
+    """An article that has near copies."""
+
+    text: str
+    copies: int  # itself included
+    cluster: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnTreatment:
     name: str
     used: bool
     treatment: str  # what was done with it, or why it was left out
+    derived: bool = False  # made by --derive or --rfm, so the input has no such column
+
+
+ColumnFate = ColumnTreatment
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +163,8 @@ class Accounting:
     rows_read: int
     rows_clustered: int
     rejected: Mapping[str, int] = field(default_factory=dict)  # reason to rows
-    columns: Sequence[ColumnFate] = ()
+    filtered: Mapping[str, int] = field(default_factory=dict)  # left out on purpose: reason to rows
+    columns: Sequence[ColumnTreatment] = ()
     notes: Sequence[str] = ()  # sentences: duplicates, vocabulary size, the RFM date, ...
 
 
@@ -124,6 +183,11 @@ class ClusterReport:
     sample: Sample | None = None
     tree: Mapping[str, Any] | None = None  # `model.tree()`; a leaf's "cluster" key is its number
     changes: Changes | None = None
+    value: str | None = None  # the column that `Cluster.value_share` is of
+    alternatives: Sequence[Alternative] = ()
+    unfamiliar: Unfamiliar | None = None
+    timeline: Timeline | None = None
+    stories: Sequence[Story] = ()  # the most copied, first
 
 
 @dataclass(frozen=True, kw_only=True)

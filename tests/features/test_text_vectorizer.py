@@ -6,10 +6,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import adjusted_rand_score
 
 import kmeans_spark
-from kmeans_spark import InputError, TextVectorizer
+from kmeans_spark import InputError, TextVectorizer, TextVectorizerModel
 from kmeans_spark.features.text import svd
 from kmeans_spark.features.text.bags import Bags, bag_of
-from kmeans_spark.features.text.stage import TextVectorizerModel
 
 TOPICS = 4
 

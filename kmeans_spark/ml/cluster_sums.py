@@ -28,7 +28,7 @@ def summed_moments(frame: DataFrame, columns: Columns, data: Dataset) -> Moments
     unsuited = data.width > _WIDEST or data.row_values < data.width or data.metric.spherical
     if unsuited or data.whole is not None or data.count < _LEAST_ROWS:
         return None
-    sent = schema.travelling(frame, columns, Screen(data.metric))
+    sent = schema.project(frame, columns, Screen(data.metric))
     expressions = [*sent.lists(), *sent.others]
     cluster = len(expressions) - len(columns.labels)
     weight = f"c{cluster - 1}" if columns.weight else "1d"

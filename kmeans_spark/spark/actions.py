@@ -5,16 +5,19 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pyspark.sql import SparkSession
-
+from kmeans_spark.spark.kinds import session_of, spark_context
 from kmeans_spark.spark.workers import explained_worker_errors
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from pyspark.sql import DataFrame
 
 
 @contextmanager
 def spark_action(data: Any) -> Iterator[None]:
-    """For actions on the DataFrame or RDD `data`.
+    """For actions on a session, DataFrame or RDD. Ctrl-C cancels this thread's jobs, and no others.
 
     PySpark's own Ctrl-C handler fails while an action holds its connection to the JVM, and under
     Connect there is none, so the jobs would run on.
@@ -26,16 +29,28 @@ def spark_action(data: Any) -> Iterator[None]:
         with explained_worker_errors():
             yield
     except KeyboardInterrupt:
-        cancel(tag)
+        with suppress(Exception):
+            cancel(tag)
         raise
     finally:
         with suppress(Exception):  # a JVM that died must not hide why
             remove(tag)
 
 
+def collect(frame: DataFrame) -> pa.Table:
+    """The rows in order. A table of no rows may have no columns."""
+    import pyarrow as pa
+
+    if hasattr(type(frame), "toArrow"):  # Spark 4
+        return frame.toArrow()
+    if spark_context(frame) is None:
+        return frame._to_table()[0]  # type: ignore[operator]
+    batches = frame._collect_as_arrow()  # type: ignore[operator]
+    return pa.Table.from_batches(batches) if batches else pa.table({})
+
+
 def _tagging(data: Any) -> tuple[Callable[[str], Any], ...]:
-    session = data.sparkSession if hasattr(type(data), "mapInArrow") else None
-    if session and not isinstance(session, SparkSession):  # Connect
-        return session.addTag, session.interruptTag, session.removeTag
-    context = session.sparkContext if session else data.context
-    return context.addJobTag, context.cancelJobsWithTag, context.removeJobTag
+    if context := spark_context(data):
+        return context.addJobTag, context.cancelJobsWithTag, context.removeJobTag
+    session = session_of(data)
+    return session.addTag, session.interruptTag, session.removeTag

@@ -16,7 +16,7 @@ from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
 from kmeans_spark.spark.arrow import Layout
 from kmeans_spark.spark.columns import Columns
-from kmeans_spark.spark.schema import travelling
+from kmeans_spark.spark.schema import project
 from kmeans_spark.spark.udf import arrow_column
 
 
@@ -33,7 +33,7 @@ def assign(
         if name.lower() in map(str.lower, frame.columns):
             raise InputError(f"Column {name!r} already exists.")
     screen = Screen(model.metric, keep_invalid, columns.features)
-    sent = travelling(frame, Columns(columns.features), screen)
+    sent = project(frame, Columns(columns.features), screen)
     features, layout = sent.lists(), sent.layout
     screen.check_width(layout.width or model.width, model.width)
     assigner = _Assigner(model, replace(layout, width=model.width))

@@ -1,15 +1,15 @@
-"""What datasets on Spark share: when to collect, and how the results of tasks come together."""
+"""The Dataset whose rows stay on Spark, and the rule for when they are collected instead."""
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from kmeans_spark.core.block import Block
-from kmeans_spark.core.dataset import Dataset, merge
-from kmeans_spark.core.kernels.threads import single_threaded_blas
+from kmeans_spark.core.dataset import Dataset, InMemory, merge
+from kmeans_spark.core.metrics import Metric
 from kmeans_spark.errors import InputError
 
 T = TypeVar("T")
@@ -18,64 +18,48 @@ T = TypeVar("T")
 COLLECT_ROWS = 200_000
 COLLECT_VALUES = 8_000_000
 
-# Past these, results are merged on the executors before they reach the driver.
-_DRIVER_RESULTS = 256
-_DRIVER_BYTES = 256 * 2**20
-_RESULT_BYTES = 2**20  # besides what grows with the model
+
+class RowSource(Protocol):
+    """Rows on Spark. Its blocks hold valid rows only, prepared for the metric.
+
+    `count` may include invalid rows that are skipped. `row_values` is the mean of the values stored for a
+    row, or more: the driver's memory is planned by it.
+    """
+
+    count: int
+    width: int
+    row_values: float
+
+    def fold(self, function: Callable[[Block], T]) -> T | None:
+        """One pass: applies `function` to each block that has rows, and merges the results, if any."""
+
+    def draw(self, seed: int, share: float) -> Block:
+        """About this share of the rows, each as likely as any other. A share of 1 is all of them."""
+
+    def close(self) -> None:
+        """Frees what the source holds on the cluster."""
 
 
-@dataclass
-class Partial:
-    """The result for some rows. Bad input travels as a value, so Spark neither retries nor logs it."""
-
-    value: Any = None
-    rows: int = 0
-    error: InputError | None = None
-
-    @staticmethod
-    def of(function: Callable[[Block], Any], blocks: Iterable[Block]) -> Partial:
-        result = Partial()
-        try:
-            with single_threaded_blas():
-                for block in filter(len, blocks):
-                    result = result.merge(Partial(function(block), len(block)))
-        except InputError as error:
-            return Partial(error=error)
-        return result
-
-    @staticmethod
-    def of_pickles(pickles: Iterable[bytes]) -> Partial:
-        result = Partial()
-        for content in pickles:
-            result = result.merge(pickle.loads(content))
-        return result
-
-    def merge(self, other: Partial) -> Partial:
-        if self.error or (not other.rows and not other.error):
-            return self
-        if other.error or not self.rows:
-            return other
-        return Partial(merge(self.value, other.value), self.rows + other.rows)
-
-    def pickled(self) -> bytes:
-        return pickle.dumps(self, pickle.HIGHEST_PROTOCOL)
+def open_source(source: RowSource, metric: Metric) -> Dataset:
+    """A source no larger than a sample is read once, and is then in memory."""
+    if source.count > COLLECT_ROWS or source.count * source.row_values > COLLECT_VALUES:
+        return Distributed(source, metric)
+    with closing(source):
+        return InMemory(source.draw(0, 1.0), metric)
 
 
 class Distributed(Dataset):
-    """Rows that stay on Spark."""
+    """Counts the passes over a source, and refuses one that is empty or that changes between them."""
 
-    partitions: int
-    _valid_rows: int | None = None
+    def __init__(self, source: RowSource, metric: Metric) -> None:
+        self.source, self.metric = source, metric
+        self.count, self.width, self.row_values = source.count, source.width, source.row_values
+        self._valid_rows: int | None = None
 
-    @property
-    def is_small(self) -> bool:
-        return self.count <= COLLECT_ROWS and self.count * self.row_values <= COLLECT_VALUES
-
-    def _checked(self, result: Partial) -> Any:
+    def fold(self, function: Callable[[Block], T]) -> T:
         self.passes += 1
-        if result.error:
-            raise result.error
-        if not result.rows:
+        result = self.source.fold(lambda block: _Counted(function(block), len(block)))
+        if result is None:
             raise InputError("The input has no rows, or none that is valid.")
         if self._valid_rows not in (None, result.rows):
             raise InputError(
@@ -85,15 +69,18 @@ class Distributed(Dataset):
         self._valid_rows = result.rows
         return result.value
 
+    def _draw(self, seed: int, share: float) -> Block:
+        self.passes += 1
+        return self.source.draw(seed, share)
 
-def merge_levels(partitions: int, function: Callable[[Any], Any]) -> list[int]:
-    """How many results each round of merging on the executors leaves."""
-    from pyspark import cloudpickle
+    def close(self) -> None:
+        self.source.close()
 
-    # A result is about as large as the centres that its function carries.
-    result_bytes = _RESULT_BYTES + 2 * len(cloudpickle.dumps(function))
-    fan_in = max(4, min(_DRIVER_RESULTS, _DRIVER_BYTES // result_bytes))
-    levels = [partitions]
-    while levels[-1] > fan_in:
-        levels.append(-(-levels[-1] // fan_in))
-    return levels[1:]
+
+@dataclass
+class _Counted:
+    value: Any
+    rows: int
+
+    def merge(self, other: _Counted) -> _Counted:
+        return _Counted(merge(self.value, other.value), self.rows + other.rows)

@@ -26,11 +26,6 @@ if TYPE_CHECKING:
 _ITSELF, _KIND, _SIZE, _INDICES, _VALUES = range(5)
 
 
-def can_pack(frame: DataFrame) -> bool:
-    """Spark Connect gives no access to the rows."""
-    return "_jdf" in vars(frame)
-
-
 def pack(frame: DataFrame) -> DataFrame:
     """The frame with its first column as bytes. Runs any shuffle that the frame needs."""
     from pyspark.sql.types import BinaryType, StructField, StructType

@@ -1,38 +1,43 @@
-"""A Dataset on an RDD of vectors, arrays or lists."""
+"""An RDD of vectors, arrays or lists as a source."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from pyspark import RDD, StorageLevel
 
 from kmeans_spark.core.block import Block, block_values
 from kmeans_spark.core.dataset import random_source
 from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
 from kmeans_spark.spark.actions import spark_action
-from kmeans_spark.spark.distributed import Distributed, Partial, merge_levels
 from kmeans_spark.spark.local import vector_rows
-from kmeans_spark.spark.workers import Shipped, lent
+from kmeans_spark.spark.passes import fold_partitions
+from kmeans_spark.spark.workers import Shipped
+
+if TYPE_CHECKING:
+    from pyspark import RDD
 
 T = TypeVar("T")
 
 _FIRST_BLOCK_ROWS = 256
 
 
-class RddDataset(Distributed):
+class RddSource:
     """Unpickling rows one by one is the slow part, so it is done once, into cached blocks."""
 
     def __init__(self, rows: RDD, screen: Screen) -> None:
-        self.metric, self.partitions = screen.metric, rows.getNumPartitions()
-        self._blocks = rows.mapPartitions(Shipped(lambda part: _packed(part, screen)))
+        from pyspark import StorageLevel
+
+        self._blocks = rows.mapPartitions(Shipped(lambda part: _as_blocks(part, screen)))
         self._blocks.persist(StorageLevel.MEMORY_AND_DISK)
         try:
             shape = self.fold(lambda block: _Shape(len(block), block.stored_values, {block.width}))
+            if shape is None:
+                raise InputError("The input has no rows, or none that is valid.")
             screen.check_width(max(shape.widths), min(shape.widths))
         except BaseException:
             self.close()
@@ -40,26 +45,17 @@ class RddDataset(Distributed):
         self.count, self.width = shape.rows, min(shape.widths)
         self.row_values = max(1.0, shape.values / shape.rows)
 
-    def fold(self, function: Callable[[Block], T]) -> T:
-        def task(blocks: Iterable[Any]) -> list[bytes]:
-            return [Partial.of(function, _raising(blocks)).pickled()]
+    def fold(self, function: Callable[[Block], T]) -> T | None:
+        return fold_partitions(self._blocks, function, _raising)
 
-        with lent(task, self._blocks.context) as shipped, spark_action(self._blocks):
-            results = self._blocks.mapPartitions(shipped)
-            for groups in merge_levels(self.partitions, function):
-                results = results.repartition(groups).mapPartitions(
-                    lambda part: [Partial.of_pickles(part).pickled()]
-                )
-            return self._checked(Partial.of_pickles(results.collect()))
-
-    def _draw(self, seed: int, share: float) -> Block:
-        def draw(partition: int, blocks: Iterable[Any]) -> Iterator[Block]:
+    def draw(self, seed: int, share: float) -> Block:
+        def sample(partition: int, blocks: Iterable[Any]) -> Iterator[Block]:
             random = random_source(seed, partition)
             for block in _raising(blocks):
                 yield block.take(np.flatnonzero(random.random(len(block)) < share))
 
         with spark_action(self._blocks):
-            return Block.concat(self._blocks.mapPartitionsWithIndex(draw).collect())
+            return Block.concat(self._blocks.mapPartitionsWithIndex(sample).collect())
 
     def close(self) -> None:
         self._blocks.unpersist()
@@ -75,7 +71,7 @@ class _Shape:
         return _Shape(self.rows + other.rows, self.values + other.values, self.widths | other.widths)
 
 
-def _packed(rows: Iterable[Any], screen: Screen) -> Iterator[Block | InputError]:
+def _as_blocks(rows: Iterable[Any], screen: Screen) -> Iterator[Block | InputError]:
     rows, size = iter(rows), _FIRST_BLOCK_ROWS
     try:
         while chunk := list(islice(rows, size)):

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
+from kmeans_spark.spark.actions import collect as collect
 from kmeans_spark.spark.arrow import Layout
 from kmeans_spark.spark.columns import Columns
 from kmeans_spark.spark.sql import identifier
@@ -23,7 +23,7 @@ from kmeans_spark.spark.sql import identifier
 _NUMBERS = (T.NumericType, T.BooleanType)
 
 
-class Travelling(NamedTuple):
+class FeatureProjection(NamedTuple):
     """`features` is a vector or an array. The layout's width is 0 where only the rows can tell."""
 
     features: Column
@@ -40,7 +40,7 @@ class Travelling(NamedTuple):
         return [F.coalesce(parts["values"], empty), F.coalesce(parts["indices"], empty), size]
 
 
-def travelling(frame: DataFrame, columns: Columns, screen: Screen) -> Travelling:
+def project(frame: DataFrame, columns: Columns, screen: Screen) -> FeatureProjection:
     vectors, single, width = False, False, 0
     if not isinstance(columns.features, str):
         features = f"array({', '.join(_number(frame, name, 'double') for name in columns.features)})"
@@ -61,21 +61,11 @@ def travelling(frame: DataFrame, columns: Columns, screen: Screen) -> Travelling
     others = [_number(frame, columns.weight, "double")] if columns.weight else []
     others += [_number(frame, name, "long") for name in columns.labels]
     layout = Layout(screen, vectors, np.float32 if single else np.float64, columns.labels, width)
-    return Travelling(F.expr(features), list(map(F.expr, others)), layout)
+    return FeatureProjection(F.expr(features), list(map(F.expr, others)), layout)
 
 
 def select(frame: DataFrame, expressions: Sequence[Column]) -> DataFrame:
     return frame.select([expression.alias(f"c{number}") for number, expression in enumerate(expressions)])
-
-
-def collect(frame: DataFrame) -> pa.Table:
-    """The rows in order. A table of no rows may have no columns."""
-    if hasattr(type(frame), "toArrow"):
-        return frame.toArrow()
-    if hasattr(type(frame), "_to_table"):  # Spark Connect 3.5
-        return frame._to_table()[0]  # type: ignore[operator]
-    batches = frame._collect_as_arrow()  # type: ignore[operator]
-    return pa.Table.from_batches(batches) if batches else pa.table({})
 
 
 def data_type(frame: DataFrame, name: str) -> T.DataType:

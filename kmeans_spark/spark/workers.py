@@ -6,6 +6,7 @@ import gc
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 from kmeans_spark import __version__
@@ -45,9 +46,13 @@ class Shipped:
     def __call__(self, *arguments: Any) -> Any:
         return self._function(*arguments)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    @cached_property
+    def pickled(self) -> bytes:
         from pyspark import cloudpickle
 
+        return cloudpickle.dumps(self._function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
         # Being nested, this travels as code, and runs where nothing of ours is installed.
         def load(pickled: bytes, version: str, remedy: str) -> Any:
             import pickle
@@ -64,7 +69,7 @@ class Shipped:
             except ImportError as error:
                 raise ImportError(f"{error}: {remedy}") from None
 
-        return load, (cloudpickle.dumps(self._function), __version__, REMEDY)
+        return load, (self.pickled, __version__, REMEDY)
 
 
 def freeze_modules() -> None:
@@ -74,18 +79,17 @@ def freeze_modules() -> None:
 
 
 @contextmanager
-def lent(function: Callable[..., Any], context: Any) -> Iterator[Callable[..., Any]]:
-    """`function`, for the tasks of one action. Spark Connect has no `context`.
+def temporary_broadcast(shipped: Shipped, context: Any) -> Iterator[Callable[..., Any]]:
+    """`shipped`, for the tasks of one action. Spark Connect has no `context`.
 
     PySpark would broadcast a large one by itself, and never free that.
     """
     from pyspark import cloudpickle
 
-    shipped = Shipped(function)
-    if context is None or len(pickled := cloudpickle.dumps(shipped)) < _LARGE_FUNCTION_BYTES:
+    if context is None or len(shipped.pickled) < _LARGE_FUNCTION_BYTES:
         yield shipped
         return
-    broadcast = context.broadcast(pickled)
+    broadcast = context.broadcast(cloudpickle.dumps(shipped))
     try:
         yield lambda *arguments: cloudpickle.loads(broadcast.value)(*arguments)
     finally:

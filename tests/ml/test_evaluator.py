@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn import metrics
 
 from kmeans_spark import ClusteringEvaluator, InputError, KMeans, evaluate
-from kmeans_spark.spark.frames import FrameDataset
+from kmeans_spark.spark.frames import FrameSource
 
 KNOWN = [
     ({"distanceMeasure": "euclidean"}, 0.6558213),
@@ -30,8 +30,8 @@ def folds(monkeypatch):
     """Treats small frames as large ones, and lists the passes that send their rows to Python."""
     monkeypatch.setattr("kmeans_spark.spark.distributed.COLLECT_ROWS", 0)
     monkeypatch.setattr("kmeans_spark.ml.cluster_sums._LEAST_ROWS", 0)
-    calls, fold = [], FrameDataset.fold
-    monkeypatch.setattr(FrameDataset, "fold", lambda *args: calls.append(args) or fold(*args))
+    calls, fold = [], FrameSource.fold
+    monkeypatch.setattr(FrameSource, "fold", lambda *args: calls.append(args) or fold(*args))
     return calls
 
 

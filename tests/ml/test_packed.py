@@ -8,21 +8,22 @@ from kmeans_spark.core.frontier import Frontier
 from kmeans_spark.core.metrics import METRICS
 from kmeans_spark.core.screening import Screen
 from kmeans_spark.spark.columns import Columns
-from kmeans_spark.spark.frames import FrameDataset, fold_frame
+from kmeans_spark.spark.frames import FrameSource
+from kmeans_spark.spark.passes import fold_batches
 
 WIDTH = 131  # odd, and past two words of null bits
 
 
 def received(frame):
     """Unscreened, so that nulls show as NaN."""
-    data = FrameDataset(frame, Columns(weight="w"), Screen(METRICS["euclidean"], weight="w"))
-    layout = data._layout
-    found = fold_frame(
-        *data._all_rows,
-        lambda batches: [layout.block(batch.columns) for batch in batches],
+    data = FrameSource(frame, Columns(weight="w"), Screen(METRICS["euclidean"], weight="w"))
+    layout, (packed, partitions) = data._layout, data._all_rows
+    return fold_batches(
+        packed,
         lambda block: Frontier.of(block, np.zeros(len(block)), 1, len(block)),
-    )
-    return found.value.block
+        partitions,
+        lambda batches: [layout.block(batch.columns) for batch in batches],
+    ).block
 
 
 def test_dense_sparse_empty_and_null_vectors(spark):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -14,7 +15,7 @@ from pyspark.sql.types import ArrayType, DoubleType, IntegerType, StructType
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.kernels.threads import single_threaded_blas
-from kmeans_spark.core.metrics import METRICS, Metric
+from kmeans_spark.core.metrics import METRICS
 from kmeans_spark.core.model import Model
 from kmeans_spark.io.store.runs import Run
 from kmeans_spark.io.table import fault_kind
@@ -23,8 +24,8 @@ from kmeans_spark.pipelines.flow.subject import CLUSTER, DISTANCE, FEATURES, KEY
 from kmeans_spark.spark.assign import assign
 from kmeans_spark.spark.columns import Columns, column
 from kmeans_spark.spark.datasets import open_dataset
-from kmeans_spark.spark.distributed import Distributed, Partial
-from kmeans_spark.spark.frames import fold_frame
+from kmeans_spark.spark.distributed import Distributed
+from kmeans_spark.spark.passes import fold_batches
 from kmeans_spark.spark.schema import collect
 from kmeans_spark.spark.workers import Shipped
 
@@ -52,13 +53,10 @@ class SparkRows(Rows):
         return self.frame.select(*map(column, columns))
 
     def fold(self, columns: Sequence[str], function: Callable[[pa.Table], T]) -> T:
-        result = self.pass_over(columns, function)
-        if result.error:
-            raise result.error
-        return result.value
+        return self.pass_over(columns, function)
 
-    def pass_over(self, columns: Sequence[str], function: Callable[[pa.Table], T]) -> Partial:
-        return fold_frame(self.select(columns), self.partitions, _tables, function)
+    def pass_over(self, columns: Sequence[str], function: Callable[[pa.Table], T]) -> Any:
+        return fold_batches(self.select(columns), function, self.partitions, _tables)
 
     def sample(self, columns: Sequence[str], share: float, seed: int = 0) -> pa.Table:
         is_drawn = F.pmod(F.xxhash64(KEY, F.lit(seed)), _BUCKETS) < share * _BUCKETS
@@ -110,12 +108,12 @@ class _EncodedRows(SparkRows):
         frame = super().select(stored)
         return frame if stored == list(columns) else frame.mapInArrow(Shipped(batches), schema)
 
-    def pass_over(self, columns: Sequence[str], function: Callable[[pa.Table], T]) -> Partial:
+    def pass_over(self, columns: Sequence[str], function: Callable[[pa.Table], T]) -> Any:
         stored, extend = self._plan(columns)
         return super().pass_over(stored, lambda table: function(extend(table)))
 
     def dataset(self, metric: str) -> Dataset:
-        return _EncodedDataset(self.usable(), self.encoder, METRICS[metric])
+        return Distributed(_EncodedSource(self.usable(), self.encoder), METRICS[metric])
 
     def _plan(self, columns: Sequence[str]) -> tuple[Sequence[str], Callable[[pa.Table], pa.Table]]:
         """The columns to read, and what turns a table of them into one of `columns`."""
@@ -138,21 +136,20 @@ def _extended(encoder: Encoder, model: Model | None, columns: Sequence[str], tab
     return table.select(columns)
 
 
-class _EncodedDataset(Distributed):
-    def __init__(self, rows: SparkRows, encoder: Encoder, metric: Metric) -> None:
+class _EncodedSource:
+    def __init__(self, rows: SparkRows, encoder: Encoder) -> None:
         self._rows, self._encoder = rows, encoder
         self._drawn: dict[tuple[int, float], Block] = {}
-        self.metric, self.partitions = metric, rows.partitions
-        self.count = self._valid_rows = rows.count
-        self.width = self.row_values = encoder.width
+        self.count, self.width, self.row_values = rows.count, encoder.width, float(encoder.width)
 
-    def fold(self, function: Callable[[Block], T]) -> T:
+    def fold(self, function: Callable[[Block], T]) -> T | None:
         encoder = self._encoder
-        return self._checked(
-            self._rows.pass_over(encoder.columns, lambda table: function(Block(encoder(table))))
-        )
+        return self._rows.pass_over(encoder.columns, lambda table: function(Block(encoder(table))))
 
-    def _draw(self, seed: int, share: float) -> Block:
+    def close(self) -> None:
+        pass
+
+    def draw(self, seed: int, share: float) -> Block:
         if (seed, share) not in self._drawn:
             table = self._rows.sample(self._encoder.columns, share, seed)
             self._drawn[seed, share] = Block(self._encoder(table))

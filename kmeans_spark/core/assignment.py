@@ -14,7 +14,7 @@ _NONE = np.empty(0)
 
 
 class Assignment:
-    """Holds `labels`, `squares` and `margins` as `nearest.reassign` defines them."""
+    """Holds `labels`, `squares` and `margins` as `nearest.LabelledRows` and `nearest.Bounds` define them."""
 
     def __init__(self, block: Block, labels: np.ndarray | None = None) -> None:
         self.labels = np.full(len(block), -1, np.int32) if labels is None else labels.copy()
@@ -27,18 +27,22 @@ class Assignment:
     def update(
         self,
         centers: np.ndarray,
-        wear: np.ndarray | None = None,
-        slack: np.ndarray | None = None,
+        bound_decrease: np.ndarray | None = None,
+        move_scales: np.ndarray | None = None,
         tally: bool = True,
     ) -> Stats:
         """Assigns rows to `centers`, and returns the change that this makes to the clusters' sums."""
         centers = np.require(centers, np.float64, ["C", "W"])
-        frame = nearest.make_frame(centers, isinstance(self._rows, np.ndarray))
-        bounds = (_NONE if slack is None else slack, np.zeros(len(centers)) if wear is None else wear)
+        scaled = nearest.scale_centers(centers, isinstance(self._rows, np.ndarray))
+        bounds = nearest.Bounds(
+            self.margins,
+            np.zeros(len(centers)) if bound_decrease is None else bound_decrease,
+            _NONE if move_scales is None else move_scales,
+        )
+        rows = nearest.LabelledRows(self._rows, self._weights, self.labels, self.squares)
 
         def run(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-            state = (self.labels, self.squares, self.margins)
-            return nearest.reassign(self._rows, self._weights, start, stop, frame, *bounds, *state, tally)
+            return nearest.reassign(rows, start, stop, scaled, bounds, tally)
 
         work = (self._row_length + 8) * (len(centers) + 24)
         (offsets, totals), *others = over_ranges(run, len(self.labels), work)

@@ -5,15 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from kmeans_spark.core.block import Block
+from kmeans_spark.core.metrics import Metric
 from kmeans_spark.errors import InputError
-
-if TYPE_CHECKING:
-    from kmeans_spark.core.metrics import Metric
 
 T = TypeVar("T")
 D = TypeVar("D", bound="Dataset")

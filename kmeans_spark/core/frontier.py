@@ -10,24 +10,24 @@ from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset
 
 _VALUES = 2_000_000  # for all the models of a pass together
-_LARGEST_SHARE = 0.2
+_LARGEST_SHARE = 0.2  # tuned: of all rows; past it, another pass is about as cheap
 
-# Leeways are counted in quarter octaves, by the leading bits of their float32 form.
+# Safe moves are counted in quarter octaves, by the leading bits of their float32 form.
 _DROPPED_BITS = 21
 _BINS = 2 ** (31 - _DROPPED_BITS)
 _INFINITE_BIN = int(np.float32(np.inf).view(np.int32)) >> _DROPPED_BITS
 
 
 @dataclass(frozen=True)
-class Allowance:
+class FrontierBudget:
     """A frontier is meant to hold `rows` of the input's `count`, and may hold twice that."""
 
     rows: float
     count: int
 
     @staticmethod
-    def of(data: Dataset, models: int) -> Allowance:
-        return Allowance(_VALUES / models / (data.row_values + 1), data.count)
+    def of(data: Dataset, models: int) -> FrontierBudget:
+        return FrontierBudget(_VALUES / models / (data.row_values + 1), data.count)
 
     @property
     def share(self) -> float:
@@ -37,29 +37,30 @@ class Allowance:
     def most_rows(self) -> int:
         return int(2 * self.rows)
 
-    def times(self, factor: float) -> Allowance:
-        return Allowance(factor * self.rows, self.count)
+    def times(self, factor: float) -> FrontierBudget:
+        return FrontierBudget(factor * self.rows, self.count)
 
 
 @dataclass(frozen=True)
 class Frontier:
-    """Every row whose leeway is under `reach`, which shrinks to keep them within `most_rows`.
+    """Every row whose safe move is under `radius`, which shrinks to keep them within `most_rows`.
 
-    `parts` holds rows with their leeways. `counts` is a histogram of the leeways of all rows, so `reach`
-    does not depend on how those were divided.
+    A row's safe move is how far the centres may move before it could change cluster. `parts` holds rows
+    with theirs. `counts` is a histogram of those of all rows, so `radius` does not depend on how the rows
+    were divided.
     """
 
     parts: list[tuple[Block, np.ndarray]]
     counts: np.ndarray
-    reach: float
+    radius: float
     most_rows: int
 
     @staticmethod
-    def of(block: Block, leeways: np.ndarray, reach: float, most_rows: int) -> Frontier:
-        leeways = np.abs(leeways, dtype=np.float32)
-        counts = count_leeways(leeways)
-        reach = min(reach, _reach_holding(counts, most_rows))
-        return Frontier([_under(reach, block, leeways)], counts, reach, most_rows)
+    def of(block: Block, safe_moves: np.ndarray, radius: float, most_rows: int) -> Frontier:
+        safe_moves = np.abs(safe_moves, dtype=np.float32)
+        counts = count_safe_moves(safe_moves)
+        radius = min(radius, _radius_holding(counts, most_rows))
+        return Frontier([_under(radius, block, safe_moves)], counts, radius, most_rows)
 
     @property
     def block(self) -> Block:
@@ -67,27 +68,29 @@ class Frontier:
 
     def merge(self, other: Frontier) -> Frontier:
         counts = self.counts + other.counts
-        reach = min(self.reach, other.reach, _reach_holding(counts, self.most_rows))
-        return Frontier(self._parts_under(reach) + other._parts_under(reach), counts, reach, self.most_rows)
+        radius = min(self.radius, other.radius, _radius_holding(counts, self.most_rows))
+        return Frontier(
+            self._parts_under(radius) + other._parts_under(radius), counts, radius, self.most_rows
+        )
 
-    def _parts_under(self, reach: float) -> list[tuple[Block, np.ndarray]]:
-        return self.parts if reach == self.reach else [_under(reach, *part) for part in self.parts]
-
-
-def _under(reach: float, block: Block, leeways: np.ndarray) -> tuple[Block, np.ndarray]:
-    near = np.flatnonzero(leeways < reach)
-    return block.take(near), leeways[near]
+    def _parts_under(self, radius: float) -> list[tuple[Block, np.ndarray]]:
+        return self.parts if radius == self.radius else [_under(radius, *part) for part in self.parts]
 
 
-def count_leeways(leeways: np.ndarray) -> np.ndarray:
-    return np.bincount(np.abs(leeways, dtype=np.float32).view(np.int32) >> _DROPPED_BITS, minlength=_BINS)
+def _under(radius: float, block: Block, safe_moves: np.ndarray) -> tuple[Block, np.ndarray]:
+    near = np.flatnonzero(safe_moves < radius)
+    return block.take(near), safe_moves[near]
 
 
-def reach_holding(counts: np.ndarray, share: float) -> float:
-    """The longest reach whose frontier is at most this share of the counted rows."""
-    return _reach_holding(counts, share * counts.sum())
+def count_safe_moves(safe_moves: np.ndarray) -> np.ndarray:
+    return np.bincount(np.abs(safe_moves, dtype=np.float32).view(np.int32) >> _DROPPED_BITS, minlength=_BINS)
 
 
-def _reach_holding(counts: np.ndarray, rows: float) -> float:
+def radius_holding(counts: np.ndarray, share: float) -> float:
+    """The longest radius whose frontier is at most this share of the counted rows."""
+    return _radius_holding(counts, share * counts.sum())
+
+
+def _radius_holding(counts: np.ndarray, rows: float) -> float:
     first_too_many = min(int(np.searchsorted(np.cumsum(counts), rows, side="right")), _INFINITE_BIN)
     return float(np.int32(first_too_many << _DROPPED_BITS).view(np.float32))

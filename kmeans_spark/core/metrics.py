@@ -1,26 +1,51 @@
-"""How far a row is from a centre."""
+"""How far a row is from a centre. A metric knows no solver."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from kmeans_spark.core.assignment import Assignment
 from kmeans_spark.core.block import Block, Matrix, squared_lengths
-from kmeans_spark.core.dataset import Dataset
-from kmeans_spark.core.descent import Descent, MeanDescent
-from kmeans_spark.core.differences import distances_to
-from kmeans_spark.core.kmeans.passes import finish_means
-from kmeans_spark.core.kmeans.starts import Start
-from kmeans_spark.core.medians.manhattan import Manhattan
-from kmeans_spark.core.metric import Metric, Nearest
-from kmeans_spark.core.model import Fit, FitOptions
+from kmeans_spark.core.differences import difference_table, distances_to, two_nearest
+
+
+class Nearest(NamedTuple):
+    labels: np.ndarray
+    costs: np.ndarray
+
+
+class Metric(ABC):
+    """A cost is what a fit sums and lowers. Every method but `prepare` takes prepared rows."""
+
+    name: str
+    spherical = False
+
+    def prepare(self, rows: Matrix) -> Matrix:
+        return rows
+
+    def distances(self, costs: np.ndarray) -> np.ndarray:
+        """Costs as users read them."""
+        return costs
+
+    @abstractmethod
+    def nearest(self, rows: Matrix, centers: np.ndarray) -> Nearest:
+        """Exact; the first centre wins a tie."""
+
+    @abstractmethod
+    def costs_to(self, rows: Matrix, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """The exact cost of each row at the centre that its label names."""
+
+    @abstractmethod
+    def pairwise(self, rows: Matrix, centers: np.ndarray) -> np.ndarray:
+        """(centres, rows) costs, to the precision of a matrix product."""
 
 
 class Euclidean(Metric):
-    """The cost is the squared distance."""
+    """The cost is the squared distance, which means make least."""
 
     name = "euclidean"
     cost_per_square = 1.0
@@ -48,12 +73,6 @@ class Euclidean(Metric):
         products += squared_lengths(centers)[:, None] * self.cost_per_square
         return np.maximum(products, 0, out=products)
 
-    def descent(self, block: Block, centers: np.ndarray) -> Descent:
-        return MeanDescent(block, centers, self.spherical, self.cost_per_square)
-
-    def finish(self, data: Dataset, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
-        return finish_means(data, self, starts, options)
-
 
 class Cosine(Euclidean):
     """Between unit vectors, 1 - cosine is half the squared distance."""
@@ -73,6 +92,21 @@ class Cosine(Euclidean):
 
     def distances(self, costs: np.ndarray) -> np.ndarray:
         return costs
+
+
+class Manhattan(Metric):
+    """The cost is the sum of absolute differences, which coordinate medians make least."""
+
+    name = "manhattan"
+
+    def nearest(self, rows: Matrix, centers: np.ndarray) -> Nearest:
+        return Nearest(*two_nearest(difference_table, rows, centers)[:2])
+
+    def costs_to(self, rows: Matrix, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return distances_to(rows, centers, labels)
+
+    def pairwise(self, rows: Matrix, centers: np.ndarray) -> np.ndarray:
+        return difference_table(rows, centers)
 
 
 METRICS: dict[str, Metric] = {metric.name: metric for metric in (Euclidean(), Cosine(), Manhattan())}

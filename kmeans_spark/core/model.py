@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kmeans_spark.core.block import Matrix
-
-if TYPE_CHECKING:
-    from kmeans_spark.core.metrics import Metric
+from kmeans_spark.core.metrics import Metric
 
 
 @dataclass(frozen=True)

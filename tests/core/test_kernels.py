@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.frontier import Frontier
-from kmeans_spark.core.kmeans.trading import traded_means
+from kmeans_spark.core.kmeans.hartigan import hartigan_means
 from kmeans_spark.core.metrics import METRICS
 
 EUCLIDEAN = METRICS["euclidean"]
@@ -28,24 +28,24 @@ def test_nearest_centres_at_any_size_of_tile(count, width, k, dtype):
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix])
-def test_trading_finds_wide_groups_where_lloyds_steps_stall(storage):
+def test_hartigans_method_finds_wide_groups_where_lloyds_steps_stall(storage):
     random = np.random.default_rng(0)
     groups = np.arange(400) % 4
     rows = random.normal(size=(400, 2000)) + 0.15 * random.normal(size=(4, 2000))[groups]
     block, mixed = Block(storage(rows)), random.permutation(groups)
     start = np.array([rows[mixed == j].mean(axis=0) for j in range(4)])
     assert adjusted_rand_score(groups, KMeans(4, init=start).fit_predict(rows)) < 0.1
-    labels = cdist(rows, traded_means(block, mixed, start)).argmin(axis=1)
+    labels = cdist(rows, hartigan_means(block, mixed, start)).argmin(axis=1)
     assert adjusted_rand_score(groups, labels) == 1
 
 
 @pytest.mark.parametrize("parts", [1, 9])
 def test_a_frontier_keeps_the_nearest_rows_that_fit_however_they_are_divided(parts):
-    leeways = np.linspace(1, 0, 9000, dtype=np.float32)
+    safe_moves = np.linspace(1, 0, 9000, dtype=np.float32)
     frontier, *others = (
-        Frontier.of(Block(part[:, None]), part, 0.9, 1000) for part in np.array_split(leeways, parts)
+        Frontier.of(Block(part[:, None]), part, 0.9, 1000) for part in np.array_split(safe_moves, parts)
     )
     for other in others:
         frontier = frontier.merge(other)
-    assert frontier.reach == 0.109375  # the last quarter octave under 1000 / 9000
-    assert frontier.block.rows[:, 0].tolist() == leeways[leeways < frontier.reach].tolist()
+    assert frontier.radius == 0.109375  # the last quarter octave under 1000 / 9000
+    assert frontier.block.rows[:, 0].tolist() == safe_moves[safe_moves < frontier.radius].tolist()

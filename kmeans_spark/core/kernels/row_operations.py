@@ -111,8 +111,8 @@ def _sparse_dot(rows: Any, i: int, directions: np.ndarray, j: int) -> float:
     return total
 
 
-def _dense_products(rows: Any, which: np.ndarray, frame: Any, room: Any, out: np.ndarray) -> int:
-    origin, scale, width, (upright, strip) = frame.origin, frame.scale, rows.shape[1], room
+def _dense_products(rows: Any, which: np.ndarray, scaled: Any, buffers: Any, out: np.ndarray) -> int:
+    origin, scale, width, (upright, strip) = scaled.origin, scaled.scale, rows.shape[1], buffers
     filled = strip[:width]
     for first in range(0, len(which), STRIP):
         for slot in range(min(STRIP, len(which) - first)):
@@ -124,19 +124,19 @@ def _dense_products(rows: Any, which: np.ndarray, frame: Any, room: Any, out: np
             for column in range(0, width, LANES):
                 transpose_square(upright, strip, slot, column)
         for j in range(0, len(out), GROUP):
-            multiply_group(frame.factors, filled, out, j, first)
+            multiply_group(scaled.factors, filled, out, j, first)
     return width
 
 
-def _sparse_products(rows: Any, which: np.ndarray, frame: Any, room: Any, out: np.ndarray) -> int:
-    factors, longest = frame.factors, 0
+def _sparse_products(rows: Any, which: np.ndarray, scaled: Any, buffers: Any, out: np.ndarray) -> int:
+    factors, longest = scaled.factors, 0
     products = np.empty(len(out), np.float32)
     for slot in range(len(which)):
         start, stop = rows.starts[which[slot]], rows.starts[which[slot] + 1]
         longest = max(longest, stop - start)
         products[:] = 0
         for at in range(start, stop):
-            value = np.float32(min(max(rows.values[at] * frame.scale, -_LARGEST), _LARGEST))
+            value = np.float32(min(max(rows.values[at] * scaled.scale, -_LARGEST), _LARGEST))
             column = rows.columns[at]
             for j in range(len(products)):
                 products[j] += value * factors[column, j]
@@ -152,5 +152,5 @@ distance = by_storage(_dense_distance, _sparse_distance)
 add_offset = by_storage(_dense_add, _sparse_add, fastmath={"contract"})
 # row i . directions[j]
 dot = by_storage(_dense_dot, _sparse_dot)
-# out[j, slot] = row which[slot], in the frame, . centre j's factors. Returns the terms in a product.
+# out[j, slot] = row which[slot], shifted and scaled, . centre j's factors. Returns the terms in a product.
 tile_products = by_storage(_dense_products, _sparse_products, allocates=True)

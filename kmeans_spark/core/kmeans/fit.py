@@ -13,12 +13,16 @@ from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset, InMemory, random_source
 from kmeans_spark.core.history import History
 from kmeans_spark.core.kernels.threads import single_threaded_blas
-from kmeans_spark.core.kmeans.narrowing import Narrowing
+from kmeans_spark.core.kmeans.lloyd import start_descent
+from kmeans_spark.core.kmeans.lloyd_distributed import finish_means
 from kmeans_spark.core.kmeans.seeding import add_seeds
-from kmeans_spark.core.kmeans.starts import Start, find_centers, second_look
+from kmeans_spark.core.kmeans.starts import Start, find_centers, search_again
+from kmeans_spark.core.medians.lloyd_distributed import finish_medians
+from kmeans_spark.core.metrics import Euclidean
 from kmeans_spark.core.model import Fit, FitOptions, Model
 from kmeans_spark.core.outliers import Outliers
 from kmeans_spark.core.screening import Screen
+from kmeans_spark.core.used_columns import UsedColumns
 from kmeans_spark.errors import InputError
 
 MAX_K = 100_000
@@ -68,9 +72,9 @@ def _checked_centers(centers: np.ndarray, data: Dataset) -> np.ndarray:
 
 
 def _fit_each(data: Dataset, ks: list[int], options: FitOptions) -> dict[int, Fit]:
-    if data.whole is not None and (narrowing := Narrowing(data.whole)).block is not data.whole:
-        fits = _fit_each(InMemory(narrowing.block, data.metric), ks, options)
-        return {k: narrowing.widen_fit(fit) for k, fit in fits.items()}
+    if data.whole is not None and (used := UsedColumns(data.whole)).block is not data.whole:
+        fits = _fit_each(InMemory(used.block, data.metric), ks, options)
+        return {k: used.widen_fit(fit) for k, fit in fits.items()}
     sample = data.sample(options.seed, _sample_rows(data, ks[-1]))
     restarts = [replace(options, seed=options.seed + 7919 * n, restarts=1) for n in range(options.restarts)]
     starts = [start for restart in restarts for start in _starts(data, sample, ks, restart)]
@@ -108,22 +112,25 @@ def _starts(data: Dataset, sample: Block, ks: list[int], options: FitOptions) ->
     for k, fit in _fit_each(inner, ks, rough).items():
         centers = fit.model.centers
         if options.init == "search" and _sample_rows(inner, ks[-1]) < inner.count:
-            centers = second_look(sample, metric, centers)
+            centers = search_again(sample, metric, centers)
         starts.append(Start(centers, k, metric, options, sample))
     return starts
 
 
 def finish(data: Dataset, starts: list[Start], options: FitOptions) -> list[Fit]:
-    if data.whole is None:
-        return data.metric.finish(data, starts, options)
-    return [_finish_here(data.whole, start) for start in starts]
+    """Lloyd iterations over all rows from each start."""
+    if data.whole is not None:
+        return [_finish_here(data.whole, start) for start in starts]
+    if isinstance(data.metric, Euclidean):
+        return finish_means(data, data.metric, starts, options)
+    return finish_medians(data, starts, options)
 
 
 def _finish_here(block: Block, start: Start) -> Fit:
     metric, options, history = start.metric, start.options, History()
-    descent = metric.descent(block, start.centers)
+    descent = start_descent(block, metric, start.centers)
     while start.sample is not None and (better := start.reconsider(Outliers.of(block, descent.own_costs()))):
-        start, descent = better, metric.descent(block, better.centers)
+        start, descent = better, start_descent(block, metric, better.centers)
     converged = descent.run(options.max_iter, options.tol, not options.lloyd, history)
     model = Model(descent.centers, metric)
     return Fit(model, descent.sizes, descent.cluster_costs, history.costs, history.centers, converged)

@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.kernels.compiling import kernel
-
-if TYPE_CHECKING:
-    from kmeans_spark.core.metrics import Metric
+from kmeans_spark.core.metrics import Metric
 
 _MAX_PAIRS = 4_000_000  # candidates x rows held at once
-_OVERSAMPLING_ROUNDS = 5
+_OVERSAMPLING_ROUNDS = 5  # what Bahmani et al. found enough
 
 
 def kmeans_plus_plus(block: Block, metric: Metric, k: int, random: np.random.Generator) -> np.ndarray:
-    """Greedy k-means++: of a few rows drawn in proportion to their cost, take the one that saves most."""
+    """Greedy k-means++ (Arthur and Vassilvitskii, 2007).
+
+    Of a few rows drawn in proportion to their cost, it takes the one that saves most.
+    """
     return add_seeds(block, metric, first_seed(block, random), k, random, growth=0)
 
 
 def kmeans_parallel(block: Block, metric: Metric, k: int, random: np.random.Generator) -> np.ndarray:
-    """k-means|| (Bahmani et al.): oversample in a few rounds, then seed among those rows by weight."""
+    """k-means|| (Bahmani et al., 2012): oversample in a few rounds, then seed among those rows by weight."""
     drawn = draw(block.row_weights, 1, random)
     for _ in range(_OVERSAMPLING_ROUNDS):
         weighted = metric.nearest(block.rows, block.dense(drawn)).costs * block.row_weights
@@ -58,7 +58,7 @@ def add_seeds(
         return centers
     parts, count, weights = [centers], len(centers), block.row_weights
     costs = metric.nearest(block.rows, centers).costs
-    trials = 2 + int(np.log(k))
+    trials = 2 + int(np.log(k))  # as in Arthur and Vassilvitskii's own program
     while count < k:
         wanted = max(1, min(int(count * growth), (k - count + 1) // 2, _MAX_PAIRS // (trials * len(block))))
         candidates = block.dense(draw(costs * weights, wanted * trials, random))

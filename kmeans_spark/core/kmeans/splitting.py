@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.kernels.compiling import kernel
-from kmeans_spark.core.kernels.nearest import settle_owed
+from kmeans_spark.core.kernels.nearest import subtract_pending
 from kmeans_spark.core.kernels.row_operations import add_offset, dot, kernel_rows
-
-if TYPE_CHECKING:
-    from kmeans_spark.core.metrics import Metric
+from kmeans_spark.core.metrics import Metric
 
 _POWER_STEPS = 6
 _CUT_ROUNDS = 2
@@ -66,10 +64,10 @@ def _positions(rows: Any, labels: np.ndarray, centers: np.ndarray, axes: np.ndar
 
 @kernel
 def _offset_sums(rows: Any, weights: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    sums, owed = np.zeros(centers.shape), np.zeros(len(centers))
+    sums, pending = np.zeros(centers.shape), np.zeros(len(centers))
     for i in range(len(labels)):
-        owed[labels[i]] += add_offset(rows, i, weights[i], centers, labels[i], sums)
-    settle_owed(sums, owed, centers)
+        pending[labels[i]] += add_offset(rows, i, weights[i], centers, labels[i], sums)
+    subtract_pending(sums, pending, centers)
     return sums
 
 

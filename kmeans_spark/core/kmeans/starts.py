@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import random_source
 from kmeans_spark.core.descent import Descent
-from kmeans_spark.core.kmeans.search import WORTH_TRYING, costs_and_utilities, search, settle, settle_seeds
+from kmeans_spark.core.kmeans.breathing import WORTH_TRYING, costs_and_utilities, search, settle, settle_seeds
+from kmeans_spark.core.kmeans.lloyd import start_descent
 from kmeans_spark.core.kmeans.seeding import SEEDINGS, add_seeds, first_seed
+from kmeans_spark.core.metrics import Metric
 from kmeans_spark.core.model import FitOptions
 from kmeans_spark.core.outliers import FEW_SAMPLED, Outliers
-
-if TYPE_CHECKING:
-    from kmeans_spark.core.metrics import Metric
 
 _SEEDING_ROWS, _SEEDING_ROWS_EACH = 2000, 16
 _WORTH_A_NEW_START = 0.002
@@ -28,7 +26,7 @@ def find_centers(
     """Up to k starting centres, largest cluster first. A search builds on `known` centres."""
     random = random_source(options.seed, k)
     if options.init != "search":
-        return _largest_first(metric.descent(block, SEEDINGS[options.init](block, metric, k, random)))
+        return _largest_first(start_descent(block, metric, SEEDINGS[options.init](block, metric, k, random)))
     centers = first_seed(block, random) if known is None else known
     few = max(_SEEDING_ROWS, _SEEDING_ROWS_EACH * k)
     if known is None and len(block) > 2 * few:
@@ -37,9 +35,9 @@ def find_centers(
     return _largest_first(search(block, metric, settle_seeds(block, metric, centers)))
 
 
-def second_look(block: Block, metric: Metric, centers: np.ndarray) -> np.ndarray:
+def search_again(block: Block, metric: Metric, centers: np.ndarray) -> np.ndarray:
     """For centres found on fewer rows: more rows show small clusters that overlap a neighbour."""
-    found = search(block, metric, metric.descent(block, centers))
+    found = search(block, metric, start_descent(block, metric, centers))
     return _largest_first(found)
 
 
@@ -60,7 +58,9 @@ class Start:
         lacking = len(self.centers) < self.k
         if not lacking and (self.options.init != "search" or self.k == 1):
             return None
-        costs, utilities = costs_and_utilities(self.sample, self.metric.descent(self.sample, self.centers))
+        costs, utilities = costs_and_utilities(
+            self.sample, start_descent(self.sample, self.metric, self.centers)
+        )
         rare = -min(FEW_SAMPLED, len(costs))
         # A sampled row stands for many, so this is the weight past which one row outweighs them.
         unseen = outliers.cost_beyond(np.sort(costs)[rare], np.median(self.sample.row_weights))

@@ -1,1 +1,1 @@
-"""K-medians: the Manhattan metric, and medians in memory and in passes."""
+"""K-medians: coordinate medians, in memory and in passes."""

@@ -16,14 +16,14 @@ from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.history import History
 from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.core.kmeans.fit import check_size, warn_of_fewer, without_empty
-from kmeans_spark.core.kmeans.passes import share_passes
 from kmeans_spark.core.medoids.candidates import Shortlist, middles
 from kmeans_spark.core.medoids.directions import Directions
 from kmeans_spark.core.medoids.search import Attempt, MedoidSearch
 from kmeans_spark.core.medoids.swaps import Swaps
-from kmeans_spark.core.metric import Metric
+from kmeans_spark.core.metrics import Metric
 from kmeans_spark.core.model import Fit, FitOptions, Model
 from kmeans_spark.core.outliers import Outliers
+from kmeans_spark.core.passes import share_passes
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_EACH = 60_000, 200
 _OFFERED_EACH, _OFFERED_FAR = 4, 32
@@ -57,7 +57,7 @@ def fit_medoids(data: Dataset, ks: Sequence[int], options: FitOptions) -> list[F
 
 
 @dataclass(frozen=True)
-class _Survey:
+class _PassResult:
     """`totals` (2, k) holds each cluster's rows and cost."""
 
     totals: np.ndarray
@@ -68,25 +68,25 @@ class _Survey:
     def cost(self) -> float:
         return float(self.totals[1].sum())
 
-    def merge(self, other: _Survey) -> _Survey:
+    def merge(self, other: _PassResult) -> _PassResult:
         central, outliers = self.central.merge(other.central), self.outliers.merge(other.outliers)
-        return _Survey(self.totals + other.totals, central, outliers)
+        return _PassResult(self.totals + other.totals, central, outliers)
 
 
 @dataclass(frozen=True)
-class _Question:
+class _PassRequest:
     """Asks for the `length` rows of each cluster that are nearest its middle."""
 
     model: MedoidModel
     middles: np.ndarray
     length: int
 
-    def __call__(self, block: Block) -> _Survey:
+    def __call__(self, block: Block) -> _PassResult:
         metric, k = self.model.metric, self.model.k
         rows = metric.prepare(block.rows)
         labels, costs = self.model.assign(rows)
         distances = metric.distances(costs)
-        return _Survey(
+        return _PassResult(
             np.array([np.bincount(labels, amount, k) for amount in (None, distances * block.row_weights)]),
             Shortlist.of(block, labels, metric.costs_to(rows, self.middles, labels), self.length),
             Outliers.of(block, distances),
@@ -95,10 +95,10 @@ class _Question:
 
 def _finish(
     data: Dataset, sample: Block, k: int, found: Attempt, options: FitOptions
-) -> Generator[_Question, _Survey, Fit]:
+) -> Generator[_PassRequest, _PassResult, Fit]:
     swaps, history, converged = found
     metric, length = swaps.metric, Shortlist.length_for(k, data.width)
-    survey = yield _Question(MedoidModel(swaps.medoids, metric), middles(swaps), length)
+    survey = yield _PassRequest(MedoidModel(swaps.medoids, metric), middles(swaps), length)
     if sample is not data.whole and options.max_iter:
         history = History()  # the sample's costs were estimates
         history.record(swaps.medoids, survey.cost)
@@ -106,7 +106,7 @@ def _finish(
             trial, gain = _reconsider(sample, swaps.medoids, k, survey, metric, options)
             if gain <= (options.tol if len(history) == 1 else _WORTH_A_PASS):
                 break
-            measured = yield _Question(MedoidModel(trial.medoids, metric), middles(trial), length)
+            measured = yield _PassRequest(MedoidModel(trial.medoids, metric), middles(trial), length)
             if measured.cost >= survey.cost:
                 break
             swaps, survey = trial, measured
@@ -117,7 +117,7 @@ def _finish(
 
 
 def _reconsider(
-    sample: Block, medoids: np.ndarray, k: int, survey: _Survey, metric: Metric, options: FitOptions
+    sample: Block, medoids: np.ndarray, k: int, survey: _PassResult, metric: Metric, options: FitOptions
 ) -> tuple[Swaps, float]:
     """Tries the rows that a pass brought back. Returns the share of the cost that this seems to save."""
     costs = MedoidModel(medoids, metric).assign(metric.prepare(sample.rows))[1]

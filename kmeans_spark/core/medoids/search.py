@@ -13,7 +13,7 @@ from kmeans_spark.core.kmeans.seeding import draw
 from kmeans_spark.core.kmeans.starts import find_centers, largest_first
 from kmeans_spark.core.medoids.candidates import Shortlist, middles
 from kmeans_spark.core.medoids.swaps import Swaps
-from kmeans_spark.core.metric import Metric
+from kmeans_spark.core.metrics import Metric
 from kmeans_spark.core.model import FitOptions
 
 _ROUND_WORK = 300_000_000  # in differences of two values

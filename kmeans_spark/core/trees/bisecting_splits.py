@@ -1,4 +1,4 @@
-"""Sketches a bisecting tree on rows in memory."""
+"""Drafts a bisecting tree on rows in memory."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import random_source
-from kmeans_spark.core.kmeans.narrowing import Narrowing
+from kmeans_spark.core.kmeans.lloyd import start_descent
 from kmeans_spark.core.kmeans.seeding import first_seed, kmeans_plus_plus
 from kmeans_spark.core.kmeans.splitting import split_clusters
 from kmeans_spark.core.metrics import Euclidean
@@ -17,7 +17,8 @@ from kmeans_spark.core.model import FitOptions
 from kmeans_spark.core.trees.fitting import thinned, with_weight
 from kmeans_spark.core.trees.model import leaves_of
 from kmeans_spark.core.trees.routes import Planes
-from kmeans_spark.core.trees.totals import Sketch
+from kmeans_spark.core.trees.totals import DraftTree
+from kmeans_spark.core.used_columns import UsedColumns
 
 _TRIAL_ROWS, _TRIAL_STEPS, _TRIAL_TOL = 1000, 20, 1e-4
 # Random starts for a split: many where rows are short and the cluster is a large part of the whole.
@@ -35,24 +36,24 @@ class _Split:
     converged: bool
 
 
-def sketch_splits(
+def draft_splits(
     sample: Block,
     metric: Euclidean,
     k: int,
     options: FitOptions,
     least_share: float = 0,
     spares: bool = False,
-) -> Sketch:
+) -> DraftTree:
     """Takes the split of most gain until there are k leaves.
 
     A cluster with under `least_share` of the rows comes last, and its halves stay whole. With `spares`,
     each of the k leaves is split once more, in case all rows favour that split where the sample did not.
     """
     sample, random = with_weight(sample), random_source(options.seed)
-    narrowing = Narrowing(sample)
-    sample = narrowing.block
-    mean = metric.descent(sample, first_seed(sample, random))
-    mean.step(hurry=False)
+    used = UsedColumns(sample)
+    sample = used.block
+    mean = start_descent(sample, metric, first_seed(sample, random))
+    mean.step(use_momentum=False)
     centers, converged = [mean.centers[0]], True
     parents: list[int] = []
     offers: list[tuple[bool, float, int, _Split]] = []
@@ -72,8 +73,8 @@ def sketch_splits(
         if len(parents) < offering_until and not small:
             for side in (0, 1):
                 offer(len(centers) - 2 + side, split.block.take(split.sides == side))
-    splits, points = np.array(parents, np.int32), narrowing.widen(np.array(centers))
-    return Sketch(metric, splits, Planes.between(splits, points), points[leaves_of(splits)], converged)
+    splits, points = np.array(parents, np.int32), used.widen(np.array(centers))
+    return DraftTree(metric, splits, Planes.between(splits, points), points[leaves_of(splits)], converged)
 
 
 def _best_split(
@@ -93,11 +94,11 @@ def _best_split(
     along_axis = split_clusters(few, metric, center[None], labels, _costs_at(few, metric, center))[0][:, 0]
     wanted = min(_TRIALS_BY_SHARE * share, _TRIALS_BY_LENGTH * len(block) / block.stored_values, _MOST_TRIALS)
     starts = [kmeans_plus_plus(few, metric, 2, random) for _ in range(max(int(wanted), _FEWEST_TRIALS))]
-    trials = [metric.descent(few, start) for start in [along_axis, *starts] if len(start) == 2]
+    trials = [start_descent(few, metric, start) for start in [along_axis, *starts] if len(start) == 2]
     for trial in trials:
-        trial.run(min(_TRIAL_STEPS, options.max_iter), _TRIAL_TOL, hurry=True)
-    descent = metric.descent(block, min(trials, key=lambda trial: trial.cost).centers)
-    converged = descent.run(options.max_iter, options.tol, hurry=True)
+        trial.run(min(_TRIAL_STEPS, options.max_iter), _TRIAL_TOL, use_momentum=True)
+    descent = start_descent(block, metric, min(trials, key=lambda trial: trial.cost).centers)
+    converged = descent.run(options.max_iter, options.tol, use_momentum=True)
     if not descent.sizes.all():
         return None
     halves, sides = descent.centers, descent.labels

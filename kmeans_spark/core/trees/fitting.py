@@ -1,4 +1,4 @@
-"""What both trees do: sketch one on a sample, measure it over all rows, and cut it at each k."""
+"""What both trees do: draft one on a sample, measure it over all rows, and cut it at each k."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.metrics import Euclidean
 from kmeans_spark.core.outliers import FEW_SAMPLED, Outliers
 from kmeans_spark.core.trees.model import TreeModel
-from kmeans_spark.core.trees.totals import Sketch
+from kmeans_spark.core.trees.totals import DraftTree
 from kmeans_spark.errors import InputError
 
 Pruner = Callable[[TreeModel], TreeModel]
@@ -40,33 +40,33 @@ def grow_tree(
     data: Dataset,
     sample: Block,
     k: int,
-    sketch_on: Callable[[Block], Sketch],
+    draft_on: Callable[[Block], DraftTree],
     prune: Pruner,
 ) -> Grown:
     """One pass, and one more each time that a pass turns up costly rows of a kind that the sample lacks.
 
-    `prune` cuts a measured sketch back to at most k leaves.
+    `prune` cuts a measured draft back to at most k leaves.
     """
-    sketch = sketch_on(sample)
+    draft = draft_on(sample)
     if sample is data.whole:
-        return Grown(prune(sketch.measured(data.fold(sketch.tally))), sample, sketch.converged)
-    stats, outliers = data.fold(sketch.survey)
-    model = prune(sketch.measured(stats))
+        return Grown(prune(draft.measured(data.fold(draft.tally))), sample, draft.converged)
+    stats, outliers = data.fold(draft.tally_with_outliers)
+    model = prune(draft.measured(stats))
     for _ in range(_MORE_LOOKS):
-        costs = sketch.row_costs(sample)
+        costs = draft.row_costs(sample)
         if not _worth_a_leaf(outliers, sample, costs, model, k):
             break
         sample = outliers.enrich(sample, costs)
-        other_sketch = sketch_on(sample)
-        stats, outliers = data.fold(other_sketch.survey)
-        other = prune(other_sketch.measured(stats))
+        other_draft = draft_on(sample)
+        stats, outliers = data.fold(other_draft.tally_with_outliers)
+        other = prune(other_draft.measured(stats))
         # Only rows that made up most of the cost can have hidden others behind them.
         hiding = other.cost < model.cost / 2
         if other.cost < model.cost:
-            sketch, model = other_sketch, other
+            draft, model = other_draft, other
         if not hiding:
             break
-    return Grown(model, sample, sketch.converged)
+    return Grown(model, sample, draft.converged)
 
 
 def _worth_a_leaf(outliers: Outliers, sample: Block, costs: np.ndarray, model: TreeModel, k: int) -> bool:

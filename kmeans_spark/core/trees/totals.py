@@ -9,7 +9,7 @@ import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.kernels.compiling import kernel
-from kmeans_spark.core.kernels.nearest import settle_owed, squared_norms
+from kmeans_spark.core.kernels.nearest import squared_norms, subtract_pending
 from kmeans_spark.core.kernels.row_operations import add_offset, distance, kernel_rows, read_only
 from kmeans_spark.core.metrics import Euclidean
 from kmeans_spark.core.outliers import Outliers
@@ -19,7 +19,7 @@ from kmeans_spark.core.trees.routes import Router
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch:
+class DraftTree:
     """A tree that is not measured yet. `centers` lie near its leaves' means, from left to right."""
 
     metric: Euclidean
@@ -31,7 +31,7 @@ class Sketch:
     def tally(self, block: Block) -> Stats:
         return self._tally(block)[0]
 
-    def survey(self, block: Block) -> list[Any]:
+    def tally_with_outliers(self, block: Block) -> list[Any]:
         """The tally, and the rows that cost most."""
         stats, squares = self._tally(block)
         return [stats, Outliers.of(block, squares * self.metric.cost_per_square)]
@@ -88,13 +88,13 @@ def _sum_by_label(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The `offsets` and `totals` of `Stats`, and each row's squared distance."""
     norms, squares = squared_norms(centers), np.empty(len(labels))
-    offsets, totals, owed = np.zeros(centers.shape), np.zeros((3, len(centers))), np.zeros(len(centers))
+    offsets, totals, pending = np.zeros(centers.shape), np.zeros((3, len(centers))), np.zeros(len(centers))
     for i in range(len(labels)):
         label, weight = labels[i], weights[i]
         squares[i] = distance(rows, i, centers, label, norms[label], True)
-        owed[label] += add_offset(rows, i, weight, centers, label, offsets)
+        pending[label] += add_offset(rows, i, weight, centers, label, offsets)
         totals[0, label] += 1
         totals[1, label] += weight
         totals[2, label] += weight * squares[i]
-    settle_owed(offsets, owed, centers)
+    subtract_pending(offsets, pending, centers)
     return offsets, totals, squares

@@ -15,6 +15,7 @@ from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import MAX_SAMPLE_VALUES, Dataset, random_source
 from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.core.kmeans.fit import check_size
+from kmeans_spark.core.kmeans.lloyd import start_descent
 from kmeans_spark.core.kmeans.seeding import first_seed
 from kmeans_spark.core.metrics import Euclidean
 from kmeans_spark.core.model import Fit, FitOptions
@@ -22,7 +23,7 @@ from kmeans_spark.core.quality.moments import Moments
 from kmeans_spark.core.trees.fitting import cuts, grow_tree, thinned, tree_metric, with_weight
 from kmeans_spark.core.trees.model import TreeModel, leaf_numbers
 from kmeans_spark.core.trees.routes import Anchors
-from kmeans_spark.core.trees.totals import Sketch
+from kmeans_spark.core.trees.totals import DraftTree
 from kmeans_spark.core.trees.ward_merges import Merge, ward_merges
 from kmeans_spark.errors import InputError
 
@@ -42,8 +43,8 @@ def fit_ward(data: Dataset, ks: Sequence[int], options: FitOptions) -> list[Fit]
     points = EXACT_ROWS if exact else min(max(_MICRO_CLUSTERS, _MICRO_CLUSTERS_EACH * k), EXACT_ROWS)
     with single_threaded_blas():
         sample = data.sample(options.seed, max(data.usual_sample_rows, _ROWS_EACH * points))
-        sketch_on = partial(_sketch, metric=metric, k=k, count=points, options=options)
-        model = grow_tree(data, sample, k, sketch_on, _without_idle_splits).model
+        draft_on = partial(_draft, metric=metric, k=k, count=points, options=options)
+        model = grow_tree(data, sample, k, draft_on, _without_idle_splits).model
     return [cut.as_fit() for cut in cuts(model, ks)]
 
 
@@ -52,7 +53,7 @@ def _without_idle_splits(model: TreeModel) -> TreeModel:
     return model.best_splits(model.k, -np.arange(model.k - 1))
 
 
-def _sketch(sample: Block, metric: Euclidean, k: int, count: int, options: FitOptions) -> Sketch:
+def _draft(sample: Block, metric: Euclidean, k: int, count: int, options: FitOptions) -> DraftTree:
     """Merging is so sensitive to its input that the cheapest of a few tries is worth taking."""
     tries = []
     for points, inner_cost in _points(with_weight(sample), metric, count, options):
@@ -62,7 +63,7 @@ def _sketch(sample: Block, metric: Euclidean, k: int, count: int, options: FitOp
     _, points, merges = min(tries, key=lambda each: each[0])
     parents, nodes = _top_of_tree(_left_first(merges, points), k)
     means = Moments.of(points.rows, points.row_weights, leaf_numbers(parents)[nodes]).means
-    return Sketch(metric, parents, Anchors.at(points.rows, nodes), metric.prepare(means))
+    return DraftTree(metric, parents, Anchors.at(points.rows, nodes), metric.prepare(means))
 
 
 def _points(
@@ -81,7 +82,7 @@ def _points(
         # So many centres would be too large, being dense. Rows stand in for them.
         yield thinned(block, metric.nearest(block.rows, center).costs, count, random), 0.0
         return
-    descent = metric.descent(block, _seeded(block, metric, center, count, random))
+    descent = start_descent(block, metric, _seeded(block, metric, center, count, random))
     for _ in range(_TRIES):
         converged = descent.run(min(1, options.max_iter), options.tol)
         weights = np.bincount(descent.labels, block.row_weights, len(descent.centers))

@@ -1,7 +1,7 @@
-"""Hartigan's moves: a row changes sides where that pays once both means have followed it.
+"""Hartigan's method (1975): a row changes cluster where that pays once both means have followed it.
 
 A row pulls its own mean towards itself, the more so the smaller the cluster and the wider the rows. Lloyd's
-steps take that pull for closeness and stall; these moves allow for it.
+steps take that pull for closeness and stall; these moves allow for it (Telgarsky and Vattani, 2010).
 """
 
 from __future__ import annotations
@@ -13,7 +13,14 @@ from scipy import sparse
 
 from kmeans_spark.core.block import Block, squared_lengths
 from kmeans_spark.core.kernels.compiling import kernel
-from kmeans_spark.core.kernels.nearest import TILE, Frame, make_frame, make_room, score_tile, squared_norms
+from kmeans_spark.core.kernels.nearest import (
+    TILE,
+    ScaledCenters,
+    make_buffers,
+    scale_centers,
+    score_tile,
+    squared_norms,
+)
 from kmeans_spark.core.kernels.row_operations import add_offset, distance, dot, kernel_rows
 from kmeans_spark.core.kernels.threads import over_ranges
 
@@ -22,11 +29,11 @@ _NO_MASS = 1e-150
 _CHUNK_ROWS = 2048  # between two looks at where the means have gone
 
 
-def traded_means(block: Block, labels: np.ndarray, centers: np.ndarray) -> np.ndarray | None:
+def hartigan_means(block: Block, labels: np.ndarray, centers: np.ndarray) -> np.ndarray | None:
     """The clusters' means once a sweep of moves saves little, or None if no row moves."""
     origin = 0 if sparse.issparse(block.rows) else centers[0]  # so that sums keep their digits
     rows = block.rows - origin
-    view, weights, traded = kernel_rows(rows), np.array(block.row_weights), labels.astype(np.int32)
+    view, weights, moved = kernel_rows(rows), np.array(block.row_weights), labels.astype(np.int32)
     members = sparse.csr_matrix((weights, (labels, np.arange(len(block)))), (len(centers), len(block)))
     sums, mass = Block(members @ rows).dense(), np.bincount(labels, weights, len(centers))
     lengths, zeros = squared_lengths(rows), np.zeros(sums.shape)
@@ -35,11 +42,11 @@ def traded_means(block: Block, labels: np.ndarray, centers: np.ndarray) -> np.nd
     for _ in range(_SWEEPS):
         saved = 0.0
         for start in range(0, len(block), step):
-            targets = _targets(view, range(start, min(start + step, len(block))), weights, traded, sums, mass)
-            saved += _trade(view, start, targets, weights, lengths, traded, sums, mass, zeros)
+            targets = _targets(view, range(start, min(start + step, len(block))), weights, moved, sums, mass)
+            saved += _make_moves(view, start, targets, weights, lengths, moved, sums, mass, zeros)
         if saved <= _TOL * cost:
             break
-    if (traded == labels).all():
+    if (moved == labels).all():
         return None
     return np.where(mass[:, None] > 0, origin + sums / np.maximum(mass, _NO_MASS)[:, None], centers)
 
@@ -47,30 +54,36 @@ def traded_means(block: Block, labels: np.ndarray, centers: np.ndarray) -> np.nd
 def _targets(
     rows: Any, chunk: range, weights: np.ndarray, labels: np.ndarray, sums: np.ndarray, mass: np.ndarray
 ) -> np.ndarray:
-    frame = make_frame(sums / np.maximum(mass, _NO_MASS)[:, None], isinstance(rows, np.ndarray))
+    scaled = scale_centers(sums / np.maximum(mass, _NO_MASS)[:, None], isinstance(rows, np.ndarray))
 
     def of_part(start: int, stop: int) -> np.ndarray:
-        return _cheapest(rows, chunk.start + start, chunk.start + stop, frame, weights, labels, mass)
+        return _cheapest(rows, chunk.start + start, chunk.start + stop, scaled, weights, labels, mass)
 
     return np.concatenate(over_ranges(of_part, len(chunk), sums.size))
 
 
 @kernel(fastmath=True)
 def _cheapest(
-    rows: Any, start: int, stop: int, frame: Frame, weights: np.ndarray, labels: np.ndarray, mass: np.ndarray
+    rows: Any,
+    start: int,
+    stop: int,
+    scaled: ScaledCenters,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    mass: np.ndarray,
 ) -> np.ndarray:
     """The cluster that each row would add least cost to, if it first left its own."""
-    targets, room = labels[start:stop].copy(), make_room(frame)
+    targets, buffers = labels[start:stop].copy(), make_buffers(scaled)
     for first in range(start, stop, TILE):
         last = min(first + TILE, stop)
-        scores, _ = score_tile(rows, np.arange(first, last).astype(np.uintp), frame, room)
+        scores, _ = score_tile(rows, np.arange(first, last).astype(np.uintp), scaled, buffers)
         own, weight, best = labels[first:last], weights[first:last], targets[first - start : last - start]
         lowest, base = np.full(len(own), 1e300), np.empty(len(own))
         for slot, j in enumerate(own):
-            square = distance(rows, np.uintp(first + slot), frame.centers, j, frame.norms[j], True)
-            base[slot] = square * frame.scale**2 - scores[j, slot] - frame.offsets[j]
+            square = distance(rows, np.uintp(first + slot), scaled.centers, j, scaled.norms[j], True)
+            base[slot] = square * scaled.scale**2 - scores[j, slot] - scaled.offsets[j]
         for j in range(len(mass)):
-            offset, before = frame.offsets[j], mass[j]
+            offset, before = scaled.offsets[j], mass[j]
             for slot in range(len(own)):
                 after = before - weight[slot] if own[slot] == j else before + weight[slot]
                 cost = (base[slot] + scores[j, slot] + offset) * before / max(after, _NO_MASS)
@@ -80,7 +93,7 @@ def _cheapest(
 
 
 @kernel(fastmath=True)
-def _trade(
+def _make_moves(
     rows: Any,
     start: int,
     targets: np.ndarray,

@@ -14,44 +14,44 @@ from kmeans_spark.core.stats import Stats
 
 
 @dataclass(frozen=True)
-class Question:
+class PassRequest:
     """What a pass asks of the rows for one model.
 
-    With a `slack` for each centre it also asks for the frontier: the rows that could change sides if
-    every centre moved by `reach` times its slack, up to `most_rows` of them.
+    With `move_scales`, one for each centre, it also asks for the frontier: the rows that could change
+    cluster if every centre moved by `radius` times its scale, up to `most_rows` of them.
     """
 
     centers: np.ndarray
     cost_per_square: float
-    slack: np.ndarray | None = None
-    reach: float = 0.0
+    move_scales: np.ndarray | None = None
+    radius: float = 0.0
     most_rows: int = 0
 
-    def __call__(self, block: Block) -> Survey:
+    def __call__(self, block: Block) -> PassResult:
         found = Assignment(block)
-        stats = found.update(self.centers, slack=self.slack)
+        stats = found.update(self.centers, move_scales=self.move_scales)
         outliers = Outliers.of(block, found.squares * self.cost_per_square)
         labelled = Block(block.rows, block.weights, found.labels)
-        frontier = Frontier.of(labelled, found.margins, self.reach, self.most_rows)
-        return Survey(stats.offsets, stats.totals, outliers, frontier)
+        frontier = Frontier.of(labelled, found.margins, self.radius, self.most_rows)
+        return PassResult(stats.offsets, stats.totals, outliers, frontier)
 
 
 @dataclass(frozen=True)
-class Survey:
-    """The answer to a Question. `offsets` and `totals` are those of `Stats`."""
+class PassResult:
+    """The answer to a PassRequest. `offsets` and `totals` are those of `Stats`."""
 
     offsets: np.ndarray
     totals: np.ndarray
     outliers: Outliers
     frontier: Frontier
 
-    def merge(self, other: Survey) -> Survey:
-        return Survey(
+    def merge(self, other: PassResult) -> PassResult:
+        return PassResult(
             self.offsets + other.offsets,
             self.totals + other.totals,
             self.outliers.merge(other.outliers),
             self.frontier.merge(other.frontier),
         )
 
-    def stats(self, question: Question) -> Stats:
-        return Stats(question.centers, self.offsets, self.totals)
+    def stats(self, request: PassRequest) -> Stats:
+        return Stats(request.centers, self.offsets, self.totals)

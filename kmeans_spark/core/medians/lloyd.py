@@ -1,41 +1,15 @@
-"""K-medians: the cost is the Manhattan distance, and centres are coordinate medians."""
+"""Lloyd iterations with medians (Bradley, Mangasarian and Street, 1997), on rows in memory."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from kmeans_spark.core.block import Block, Matrix
-from kmeans_spark.core.dataset import Dataset
+from kmeans_spark.core.block import Block
 from kmeans_spark.core.descent import Descent, relocate_empty
 from kmeans_spark.core.differences import difference_table, distances_to, two_nearest
 from kmeans_spark.core.history import History
-from kmeans_spark.core.kmeans.starts import Start
 from kmeans_spark.core.medians.bins import MedianBins, allowed_errors
 from kmeans_spark.core.medians.exact import cluster_medians
-from kmeans_spark.core.medians.passes import finish_medians
-from kmeans_spark.core.metric import Metric, Nearest
-from kmeans_spark.core.model import Fit, FitOptions
-
-
-class Manhattan(Metric):
-    name = "manhattan"
-
-    def nearest(self, rows: Matrix, centers: np.ndarray) -> Nearest:
-        return Nearest(*two_nearest(difference_table, rows, centers)[:2])
-
-    def costs_to(self, rows: Matrix, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return distances_to(rows, centers, labels)
-
-    def pairwise(self, rows: Matrix, centers: np.ndarray) -> np.ndarray:
-        return difference_table(rows, centers)
-
-    def descent(self, block: Block, centers: np.ndarray) -> Descent:
-        return MedianDescent(block, centers)
-
-    def finish(self, data: Dataset, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
-        return finish_medians(data, starts, options)
 
 
 class MedianDescent(Descent):
@@ -57,7 +31,7 @@ class MedianDescent(Descent):
     def cluster_costs(self) -> np.ndarray:
         return np.bincount(self.labels, self._costs * self._block.row_weights, len(self.centers))
 
-    def step(self, hurry: bool) -> bool:
+    def step(self, use_momentum: bool) -> bool:
         block, centers = self._block, self._next_centers()
         # By the triangle inequality, no other centre has come closer than the longest move.
         self._second = self._second - np.abs(centers - self.centers).sum(axis=1).max() * (1 + 1e-9)
@@ -78,7 +52,9 @@ class MedianDescent(Descent):
             self._recount()
         return self._costs, self._second
 
-    def run(self, max_steps: int, tol: float, hurry: bool = False, history: History | None = None) -> bool:
+    def run(
+        self, max_steps: int, tol: float, use_momentum: bool = False, history: History | None = None
+    ) -> bool:
         """A run with a `history` ends a fit. The cost flattens long before centres reach their medians."""
         if history is None:
             return super().run(max_steps, tol)
@@ -91,7 +67,7 @@ class MedianDescent(Descent):
         ).any():
             if len(history) == last:
                 return False
-            self.step(hurry)
+            self.step(use_momentum)
             history.record(self.centers, self.cost)
         return True
 

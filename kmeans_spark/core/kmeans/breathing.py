@@ -1,48 +1,49 @@
 """Leaves local optima by adding centres where they save most and removing those least missed.
 
-This follows Fritzke's breathing k-means (2020), with splits that are worked out rather than random.
+This is breathing k-means (Fritzke, 2020), with splits that are worked out rather than random.
 """
 
 from __future__ import annotations
-
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.descent import Descent
+from kmeans_spark.core.kmeans.hartigan import hartigan_means
+from kmeans_spark.core.kmeans.lloyd import start_descent
 from kmeans_spark.core.kmeans.splitting import split_clusters
-from kmeans_spark.core.kmeans.trading import traded_means
+from kmeans_spark.core.metrics import Metric
 
-if TYPE_CHECKING:
-    from kmeans_spark.core.metrics import Metric
-
-# A centre is missed less than its utility says, since its neighbours move in.
+# All tuned, to trade the cost reached against the steps taken.
+# A split is tried if it gains these shares of a centre's utility, which overstates the centre's loss,
+# since its neighbours move in.
 WORTH_TRYING, _LIKELY = 0.2, 0.6
-_PROGRESS = 3e-4
-_STEPS, _TOL = 40, 3e-4
-_GROWN_STEPS, _GROWN_TOL = 8, 3e-3
-# Up to this many multiply-adds a step, trying on costs almost nothing.
-_CHEAP_STEP = 4_000_000
-_SMALL_CLUSTER, _FEW_ROWS_A_COLUMN = 200, 2
+_PROGRESS = 3e-4  # the share of the cost that a try must save
+_STEPS, _TOL = 40, 3e-4  # with k centres
+_GROWN_STEPS, _GROWN_TOL = 8, 3e-3  # with the added ones, which need only show which are useful
+_CHEAP_STEP = 4_000_000  # multiply-adds in a step, up to which more tries cost almost nothing
+_SMALL_CLUSTER, _FEW_ROWS_A_COLUMN = 200, 2  # rows a cluster, under which Hartigan's method pays
 
 
 def settle(block: Block, metric: Metric, centers: np.ndarray) -> Descent:
-    descent = metric.descent(block, centers)
-    descent.run(_STEPS, _TOL / 3 if _is_cheap(block, len(centers)) else _TOL, hurry=True)
+    descent = start_descent(block, metric, centers)
+    descent.run(_STEPS, _TOL / 3 if _is_cheap(block, len(centers)) else _TOL, use_momentum=True)
     return descent
 
 
 def settle_seeds(block: Block, metric: Metric, seeds: np.ndarray) -> Descent:
     """Lloyd's steps stall at once where a cluster has hardly more rows than columns."""
     if len(block) <= _FEW_ROWS_A_COLUMN * block.width * len(seeds):
-        means = traded_means(block, metric.nearest(block.rows, seeds).labels, seeds)
+        means = hartigan_means(block, metric.nearest(block.rows, seeds).labels, seeds)
         seeds = seeds if means is None else metric.prepare(means)
     return settle(block, metric, seeds)
 
 
 def search(block: Block, metric: Metric, best: Descent) -> Descent:
-    """Breathes in and out until a few tries in a row gain nothing."""
+    """Adds m centres by splitting, removes the m least useful, and keeps the result if it costs less.
+
+    It ends when a few tries in a row gain nothing.
+    """
     k = len(best.centers)
     patience = 5 if _is_cheap(block, k) else 2
     depth, failures, tried = (k + 3) // 4, 0, 0
@@ -59,8 +60,8 @@ def search(block: Block, metric: Metric, best: Descent) -> Descent:
             break
         centers = np.concatenate([best.centers, halves[1, splits]])
         centers[splits] = halves[0, splits]
-        grown = metric.descent(block, centers)
-        grown.run(_GROWN_STEPS, _GROWN_TOL, hurry=True)
+        grown = start_descent(block, metric, centers)
+        grown.run(_GROWN_STEPS, _GROWN_TOL, use_momentum=True)
         trial = settle(block, metric, _without_least_missed(block, metric, grown, len(splits)))
         if trial.cost < (1 - _PROGRESS) * best.cost:
             best, failures, tried = trial, 0, 0
@@ -69,13 +70,13 @@ def search(block: Block, metric: Metric, best: Descent) -> Descent:
             tried += len(splits) == 1
             depth = max(1, len(splits) // 3)
     has_small_clusters = len(block) <= _SMALL_CLUSTER * k
-    return _traded(block, metric, best) if has_small_clusters and _is_cheap(block, k) else best
+    return _after_hartigan(block, metric, best) if has_small_clusters and _is_cheap(block, k) else best
 
 
-def _traded(block: Block, metric: Metric, best: Descent) -> Descent:
+def _after_hartigan(block: Block, metric: Metric, best: Descent) -> Descent:
     if len(best.centers) == 1 or best.cost == 0:
         return best
-    means = traded_means(block, best.labels, best.centers)
+    means = hartigan_means(block, best.labels, best.centers)
     trial = best if means is None else settle(block, metric, metric.prepare(means))
     return trial if trial.cost < best.cost else best
 

@@ -1,4 +1,4 @@
-"""K-medians over rows that are elsewhere.
+"""Distributed Lloyd iterations with medians.
 
 A pass returns the rows near a boundary, and bins of all other rows. The driver steps on the first with
 the second held still. The fit ends when a pass shows its centres to be the medians of their rows.
@@ -15,20 +15,20 @@ from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.descent import relocate_empty
 from kmeans_spark.core.differences import difference_table, two_nearest
-from kmeans_spark.core.frontier import Allowance, Frontier, count_leeways, reach_holding
+from kmeans_spark.core.frontier import Frontier, FrontierBudget, count_safe_moves, radius_holding
 from kmeans_spark.core.history import History
-from kmeans_spark.core.kmeans.passes import INPUT_CHANGED, share_passes
 from kmeans_spark.core.kmeans.starts import Start
 from kmeans_spark.core.medians.bins import MedianBins, Medians, allowed_errors
 from kmeans_spark.core.model import Fit, FitOptions, Model
 from kmeans_spark.core.outliers import Outliers
+from kmeans_spark.core.passes import INPUT_CHANGED, share_passes
 from kmeans_spark.errors import InputError
 
-_STEPS_A_PASS = 40
+_STEPS_A_PASS = 40  # tuned: the most steps on one frontier
 
 
 @dataclass(frozen=True)
-class _Survey:
+class _PassResult:
     """`totals` (3, k) holds each cluster's rows, weight and cost. `held` bins all but the frontier."""
 
     totals: np.ndarray
@@ -40,8 +40,8 @@ class _Survey:
     def cost(self) -> float:
         return float(self.totals[2].sum())
 
-    def merge(self, other: _Survey) -> _Survey:
-        return _Survey(
+    def merge(self, other: _PassResult) -> _PassResult:
+        return _PassResult(
             self.totals + other.totals,
             self.held.merge(other.held),
             self.frontier.merge(other.frontier),
@@ -50,22 +50,22 @@ class _Survey:
 
 
 @dataclass(frozen=True)
-class _Question:
-    """The frontier is the rows whose two lowest distances differ by a share under `reach`."""
+class _PassRequest:
+    """The frontier is the rows whose two lowest distances differ by a share under `radius`."""
 
     centers: np.ndarray
     guesses: np.ndarray
-    reach: float
+    radius: float
     most_rows: int
 
-    def __call__(self, block: Block) -> _Survey:
-        labels, costs, leeways = _assign(block, self.centers)
+    def __call__(self, block: Block) -> _PassResult:
+        labels, costs, safe_moves = _assign(block, self.centers)
         amounts = (None, block.weights, costs * block.row_weights)
         totals = np.array([np.bincount(labels, amount, len(self.centers)) for amount in amounts], np.float64)
-        frontier = Frontier.of(block, leeways, self.reach, self.most_rows)
-        return _Survey(
+        frontier = Frontier.of(block, safe_moves, self.radius, self.most_rows)
+        return _PassResult(
             totals,
-            MedianBins.of(block, labels, self.guesses, leeways.astype(np.float32) >= frontier.reach),
+            MedianBins.of(block, labels, self.guesses, safe_moves.astype(np.float32) >= frontier.radius),
             frontier,
             Outliers.of(block, costs),
         )
@@ -78,60 +78,62 @@ def _assign(block: Block, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
 
 def finish_medians(data: Dataset, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
     """Runs every fit to its end. Those still running share each pass."""
-    allowance = Allowance(0, data.count) if options.lloyd else Allowance.of(data, len(starts))
-    return share_passes(data, [_steps(start, options, allowance) for start in starts])
+    budget = FrontierBudget(0, data.count) if options.lloyd else FrontierBudget.of(data, len(starts))
+    return share_passes(data, [_steps(start, options, budget) for start in starts])
 
 
-def _steps(start: Start, options: FitOptions, allowance: Allowance) -> Generator[_Question, _Survey, Fit]:
-    """One fit. It yields a question whenever it needs a pass."""
-    survey = yield from _ask(start.centers, _sampled_leeways(start), allowance)
-    while better := start.reconsider(survey.outliers):
+def _steps(
+    start: Start, options: FitOptions, budget: FrontierBudget
+) -> Generator[_PassRequest, _PassResult, Fit]:
+    """One fit. It yields a request whenever it needs a pass."""
+    result = yield from _ask(start.centers, _sampled_safe_moves(start), budget)
+    while better := start.reconsider(result.outliers):
         start = better
-        survey = yield from _ask(start.centers, _sampled_leeways(start), allowance)
+        result = yield from _ask(start.centers, _sampled_safe_moves(start), budget)
     centers, history = start.centers, History()
     while True:
-        frontier = survey.frontier.block
-        medians = _medians(survey.held, frontier, centers)
+        frontier = result.frontier.block
+        medians = _medians(result.held, frontier, centers)
         while options.lloyd and medians.errors.any():  # a textbook step needs the exact ones
-            medians = (yield _Question(centers, medians.values, 0.0, 0)).held.medians()
-        vacant = (survey.totals[1] == 0) & (survey.cost > 0)
+            medians = (yield _PassRequest(centers, medians.values, 0.0, 0)).held.medians()
+        vacant = (result.totals[1] == 0) & (result.cost > 0)
         errors = np.abs(medians.values - centers) + medians.errors
         converged = not (
             vacant.any() or (errors > allowed_errors(centers, medians.spreads, options.tol)).any()
         )
         if converged or len(history) >= options.max_iter:
             break
-        before = survey
-        rounding = 1e-9 * survey.cost + 1e-14 * (survey.totals[1] @ np.abs(centers).sum(axis=1))
+        before = result
+        rounding = 1e-9 * result.cost + 1e-14 * (result.totals[1] @ np.abs(centers).sum(axis=1))
         # Steps ahead may overshoot. The plain step cannot cost more, unless the rows have changed.
-        for moved in (_step_ahead(survey.held, frontier, medians.values), medians.values):
+        for moved in (_step_ahead(result.held, frontier, medians.values), medians.values):
             centers = relocate_empty(moved, vacant, before.outliers.block, before.outliers.costs)
-            survey = yield from _ask(centers, before.frontier.counts, allowance)
-            if survey.cost <= before.cost + rounding:
+            result = yield from _ask(centers, before.frontier.counts, budget)
+            if result.cost <= before.cost + rounding:
                 break
         else:
             raise InputError(INPUT_CHANGED)
-        history.record(centers, survey.cost)
+        history.record(centers, result.cost)
     if options.max_iter and not len(history):  # the one step moved nothing
-        history.record(centers, survey.cost)
-    sizes, costs = survey.totals[0].astype(np.int64), survey.totals[2]
+        history.record(centers, result.cost)
+    sizes, costs = result.totals[0].astype(np.int64), result.totals[2]
     return Fit(Model(centers, start.metric), sizes, costs, history.costs, history.centers, converged)
 
 
 def _ask(
-    centers: np.ndarray, leeways: np.ndarray | None, allowance: Allowance
-) -> Generator[_Question, _Survey, _Survey]:
-    """A pass whose frontier should fill the allowance, going by `leeways` counted earlier."""
-    reach = reach_holding(leeways, allowance.share) if allowance.share and leeways is not None else 0.0
-    question = _Question(centers, centers, reach, allowance.most_rows)
-    survey = yield question
-    if survey.frontier.reach < reach:  # the rows that it had to drop are in no bin
-        survey = yield replace(question, reach=survey.frontier.reach)
-    return survey
+    centers: np.ndarray, safe_moves: np.ndarray | None, budget: FrontierBudget
+) -> Generator[_PassRequest, _PassResult, _PassResult]:
+    """A pass whose frontier should fill the budget, going by `safe_moves` counted earlier."""
+    radius = radius_holding(safe_moves, budget.share) if budget.share and safe_moves is not None else 0.0
+    request = _PassRequest(centers, centers, radius, budget.most_rows)
+    result = yield request
+    if result.frontier.radius < radius:  # the rows that it had to drop are in no bin
+        result = yield replace(request, radius=result.frontier.radius)
+    return result
 
 
-def _sampled_leeways(start: Start) -> np.ndarray | None:
-    return None if start.sample is None else count_leeways(_assign(start.sample, start.centers)[2])
+def _sampled_safe_moves(start: Start) -> np.ndarray | None:
+    return None if start.sample is None else count_safe_moves(_assign(start.sample, start.centers)[2])
 
 
 def _medians(held: MedianBins, frontier: Block, centers: np.ndarray) -> Medians:

@@ -12,7 +12,7 @@ from kmeans_spark.core.history import MAX_CENTER_BYTES
 from kmeans_spark.core.model import Fit
 
 
-class Narrowing:
+class UsedColumns:
     """`block` has only the columns in use, or is the block given where that would gain little."""
 
     def __init__(self, block: Block) -> None:

@@ -57,11 +57,11 @@ class MeanDescent(Descent):
     def cluster_costs(self) -> np.ndarray:
         return np.maximum(self.stats.squares, 0) * self._cost_per_square
 
-    def step(self, hurry: bool) -> bool:
+    def step(self, use_momentum: bool) -> bool:
         means, cost = self._means, self.cost
         if self._empty and not self._partial:
             means = relocate_empty(means, self.stats.vacant, self._block, self.own_costs())
-        self._momentum_steps = self._momentum_steps + 1 if hurry and not self._empty else 0
+        self._momentum_steps = self._momentum_steps + 1 if use_momentum and not self._empty else 0
         if self._momentum_steps:
             self._move(self._extrapolated(means), self._likely_share)
             if self.cost > cost:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numba
 
+from kmeans_spark.core.kernels.cache import KernelCache
+
 
 def kernel(function: Callable[..., Any] | None = None, *, fastmath: bool = False) -> Any:
-    """`numba.njit` without the GIL, cached on disk wherever a cache can be written."""
+    """`numba.njit` without the GIL, compiled only if no stored copy fits this code and this processor."""
     if function is None:
         return lambda function: kernel(function, fastmath=fastmath)
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Numba found no writable folder
-        return numba.njit(**options)(function)
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher

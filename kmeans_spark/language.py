@@ -106,7 +106,7 @@ def _reading(text: str, known: dict[str, tuple[int, str]] | None = None) -> tupl
                 best = explained, sentence
     for gap in _SENTENCE_BREAK.finditer(text):
         (first, head), (second, tail) = (_reading(p, known) for p in (text[: gap.start()], text[gap.end() :]))
-        if first + second > best[0]:
+        if first + second >= max(best[0], 1):
             best = first + second, join([head, tail], gap.group())
     known[text] = best
     return best

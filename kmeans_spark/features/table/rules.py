@@ -199,7 +199,7 @@ class _Search:
         return self._mask(opening(_EVERY_ROW)) & ~settled, settled
 
     def _scores(self, open_rows: np.ndarray, settled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Scores by (first bins or the rest, column, last of the first bins), and each column's order of bins."""
+        """Scores by (first bins or the rest, column, last of the first bins), and the order of the bins."""
         count = len(self._columns)
         weights = np.repeat(self._weights[open_rows], count)
         sums = np.bincount(self._slots[open_rows].ravel(), weights, 2 * count * self._width)

@@ -73,17 +73,21 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def start_jvm(show_output: bool = False, brief: bool = False) -> None:
-    """Starts Spark's JVM unless there is one."""
-    from pyspark import SparkContext
+def start_jvm(
+    settings: Mapping[str, str] | None = None, show_output: bool = False, brief: bool = False
+) -> None:
+    """Starts Spark's JVM, as spark-submit does with `settings` for its --conf, unless there is one."""
+    from pyspark import SparkConf, SparkContext
     from pyspark.errors import PySparkRuntimeError
     from pyspark.java_gateway import launch_gateway
 
     if SparkContext._gateway is not None or is_submitted():
         return SparkContext._ensure_initialized()
-    with environment(_launch_variables(brief)), tempfile.TemporaryFile() as output:
+    conf = SparkConf(loadDefaults=False).setAll(list((settings or {}).items()))
+    variables = _launch_variables(conf.contains("spark.driver.extraJavaOptions"), brief)
+    with environment(variables), tempfile.TemporaryFile() as output:
         try:
-            gateway = launch_gateway(None, {} if show_output else {"stdout": output, "stderr": output})
+            gateway = launch_gateway(conf, {} if show_output else {"stdout": output, "stderr": output})
         except PySparkRuntimeError as error:
             output.seek(0)
             raise InputError(
@@ -92,7 +96,7 @@ def start_jvm(show_output: bool = False, brief: bool = False) -> None:
     SparkContext._ensure_initialized(gateway=gateway)
 
 
-def _launch_variables(brief: bool) -> dict[str, str]:
+def _launch_variables(has_java_options: bool, brief: bool) -> dict[str, str]:
     from pyspark.find_spark_home import _find_spark_home
 
     variables = {
@@ -105,7 +109,7 @@ def _launch_variables(brief: bool) -> dict[str, str]:
     if home := java_home():
         variables["JAVA_HOME"] = home
     has_own_settings = Path(variables["SPARK_HOME"], "conf").exists() or any(map(os.getenv, JVM_VARIABLES))
-    if not has_own_settings:  # naming a second collector would stop the JVM
+    if not (has_java_options or has_own_settings):  # naming a second collector would stop the JVM
         variables["SPARK_SUBMIT_OPTS"] = BRIEF_JVM_OPTIONS if brief else JVM_OPTIONS
     return variables
 

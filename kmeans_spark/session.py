@@ -7,13 +7,14 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlparse
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.java import environment, is_submitted, start_jvm
+from kmeans_spark.redaction import without_secrets
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -33,7 +34,9 @@ LOCAL_DEFAULTS = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.connect.grpc.binding.address": "127.0.0.1",
 }
-SECONDS_TO_CANCEL = 10
+# spark-submit reads these before it starts the job, and nothing reads them later.
+LAUNCH_SETTINGS = r"spark\.(jars\.(packages|repositories)|driver\.(memory|extra(ClassPath|JavaOptions)))"
+CLUSTER_VARIABLES = ("SPARK_REMOTE", "SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR")
 
 
 @contextmanager
@@ -42,35 +45,61 @@ def spark_session(
     master: str | None = None,
     remote: str | None = None,
     *,
+    conf: Mapping[str, str] | None = None,
+    packages: str | None = None,
     catalog: bool = False,
     debug: bool = False,
     brief: bool = False,
 ) -> Iterator[SparkSession]:
-    """A session for the job `name`. One that is already running is used as it is and left running.
+    """A session for the job `name`. One that is already running is used, and left as it was.
 
-    `catalog` says that the job reads or writes tables, which needs the Hive metastore; `brief`, that it
-    will take seconds. Ctrl-C and SIGTERM cancel the Spark jobs and raise `KeyboardInterrupt`.
+    `conf` and `packages` are spark-submit's `--conf` and `--packages`. `catalog` says that the job reads or
+    writes tables, which needs the Hive metastore; `brief`, that it will take seconds. Ctrl-C and SIGTERM
+    cancel this job's Spark jobs and raise `KeyboardInterrupt`.
     """
-    from kmeans_spark.spark.workers import explained_worker_errors
+    from kmeans_spark.spark.actions import spark_action
 
     if master and remote:
         raise InputError("give --master or --remote, not both")
+    remote = remote or os.environ.get("SPARK_REMOTE")
+    conf = {**(conf or {}), **({"spark.jars.packages": packages} if packages else {})}
     with ExitStack() as stack:
-        signals = (
-            (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-        )
-        for number in signals:
-            stack.callback(signal.signal, number, signal.getsignal(number))
-        spark = _running_session()
-        if spark is None:
+        stack.enter_context(interruptible())
+        if spark := _running_session():
+            stack.enter_context(_session_settings(spark, conf))
+        elif remote and not remote.startswith("local"):
+            spark = _connect(remote, {})
+            stack.callback(_stop, spark)
+            stack.enter_context(_session_settings(spark, conf))
+        else:
             # On a cluster too, this Python's path is the best guess where none was named.
             with environment({"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}):
-                spark = _start(name, master, remote or os.environ.get("SPARK_REMOTE"), catalog, debug, brief)
+                spark = _start(name, master, remote, conf, catalog, debug, brief)
             stack.callback(_stop, spark)
-        for number in signals:
-            signal.signal(number, lambda *_: _cancel_and_raise(spark))
-        with explained_worker_errors():
+        # Again, as a new SparkContext sets a handler of its own, which cancels everyone's jobs.
+        with interruptible(), spark_action(spark.range(0)):
             yield spark
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Ctrl-C and SIGTERM raise `KeyboardInterrupt`, so that a job can tidy up."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        yield
+
+
+def is_spark_configured() -> bool:
+    """Whether a session could take a path with no scheme for one on a cluster. Imports no pyspark."""
+    home = os.environ.get("SPARK_HOME")
+    return bool(
+        is_submitted()
+        or any(map(os.getenv, CLUSTER_VARIABLES))
+        or (home and os.path.isdir(os.path.join(home, "conf")))
+        or ("pyspark.sql" in sys.modules and _running_session())
+    )
 
 
 def shipped_file(path: str) -> str:
@@ -99,16 +128,45 @@ def _running_session() -> SparkSession | None:
         return None
 
 
+@contextmanager
+def _session_settings(spark: SparkSession, conf: Mapping[str, str]) -> Iterator[None]:
+    from pyspark.errors import AnalysisException
+
+    def restore(key: str, value: str | None) -> None:
+        with suppress(Exception):  # a JVM that died must not hide why
+            spark.conf.unset(key) if value is None else spark.conf.set(key, value)
+
+    with ExitStack() as stack:
+        for key, value in conf.items():
+            before = spark.conf.get(key, None)
+            try:
+                spark.conf.set(key, value)
+            except AnalysisException:
+                raise InputError(
+                    f"{key} cannot be set on a running Spark: set it where that starts"
+                ) from None
+            stack.callback(restore, key, before)
+        yield
+
+
 def _start(
-    name: str, master: str | None, remote: str | None, catalog: bool, debug: bool, brief: bool
+    name: str,
+    master: str | None,
+    remote: str | None,
+    given: dict[str, str],
+    catalog: bool,
+    debug: bool,
+    brief: bool,
 ) -> SparkSession:
     from py4j.protocol import Py4JJavaError
     from pyspark import SparkConf
     from pyspark.sql import SparkSession
 
-    if remote and not remote.startswith("local"):
-        return _connect(remote, {})
-    start_jvm(show_output=debug, brief=brief)
+    if is_submitted() and (late := [key for key in given if re.fullmatch(LAUNCH_SETTINGS, key)]):
+        raise InputError(f"{late[0]} comes too late here: give it to spark-submit, before the job's script")
+    # The JVM's settings go on its command line, which every user of the machine can read.
+    public = {key: value for key, value in given.items() if without_secrets(value, key) == value}
+    start_jvm(public | {key: given[key] for key in given if re.fullmatch(LAUNCH_SETTINGS, key)}, debug, brief)
     conf = SparkConf()
     master = remote or master or conf.get("spark.master") or "local[*]"
     defaults = dict(DEFAULTS)
@@ -121,6 +179,8 @@ def _start(
     settings = {key: value for key, value in defaults.items() if not conf.contains(key)}
     if not is_submitted():
         settings["spark.app.name"] = f"kmeans-spark {name}"
+    # The launcher has completed some, such as spark.jars with the packages.
+    settings |= {key: given[key] for key in given if is_submitted() or not conf.contains(key)}
     try:
         if remote:
             return _connect(remote, settings)
@@ -144,20 +204,3 @@ def _connect(remote: str, settings: dict[str, Any]) -> SparkSession:
 def _stop(spark: SparkSession) -> None:
     with suppress(Exception):  # a JVM that died must not hide why
         spark.stop()
-
-
-def _cancel_and_raise(spark: SparkSession) -> NoReturn:
-    from pyspark.sql import SparkSession
-
-    def cancel() -> None:
-        with suppress(Exception):
-            if isinstance(spark, SparkSession):
-                spark.sparkContext.cancelAllJobs()
-            else:
-                spark.interruptAll()
-
-    # This thread's own connection to Spark is in the middle of the interrupted call.
-    thread = threading.Thread(target=cancel, daemon=True)
-    thread.start()
-    thread.join(SECONDS_TO_CANCEL)
-    raise KeyboardInterrupt

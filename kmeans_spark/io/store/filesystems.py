@@ -17,11 +17,12 @@ class Entry(NamedTuple):
 
 
 class FileSystem(Protocol):
-    """Operations on full URIs; `storage.Location` states what each promises."""
+    """Operations on full URIs; `Location` states what each promises."""
 
     def stat(self, uri: str) -> Entry | None: ...
     def entries(self, uri: str) -> list[Entry]: ...
-    def read(self, uri: str, limit: int | None) -> bytes: ...
+    def walk(self, uri: str) -> list[Entry]: ...
+    def read(self, uri: str, limit: int | None, start: int) -> bytes: ...
     def write(self, uri: str, content: bytes) -> None: ...
     def move(self, uri: str, target: str) -> None: ...
     def remove(self, uri: str) -> None: ...
@@ -58,8 +59,20 @@ class LocalFiles:
             return []
         return [entry for name in names if (entry := self.stat(f"{uri}/{name}"))]
 
-    def read(self, uri: str, limit: int | None) -> bytes:
+    def walk(self, uri: str) -> list[Entry]:
+        files = []
+        for entry in self.entries(uri):
+            if entry.is_dir:
+                below = self.walk(f"{uri}/{entry.name}")
+                files += [file._replace(name=f"{entry.name}/{file.name}") for file in below]
+            else:
+                files.append(entry)
+        return files
+
+    def read(self, uri: str, limit: int | None, start: int) -> bytes:
         with open(local_path(uri), "rb") as file:
+            if start:
+                file.seek(start)
             return file.read(limit)
 
     def write(self, uri: str, content: bytes) -> None:

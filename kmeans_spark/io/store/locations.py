@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.store.filesystems import Entry, FileSystem, LocalFiles, local_path, scheme_of
+from kmeans_spark.redaction import without_secrets
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -29,7 +30,7 @@ class Location:
         return Location(self.uri + ("" if self.uri.endswith("/") else "/") + name, self.files)
 
     def __str__(self) -> str:
-        return local_path(self.uri) if scheme_of(self.uri) == "file" else self.uri
+        return local_path(self.uri) if scheme_of(self.uri) == "file" else without_secrets(self.uri)
 
     @property
     def name(self) -> str:
@@ -61,17 +62,19 @@ class Location:
         """What the folder holds, by name; nothing if it does not exist."""
         return sorted(self.files.entries(self.uri))
 
-    def walk(self) -> list[str]:
-        """The relative path of every file below this folder."""
-        paths = []
-        for entry in self.entries():
-            below = (self / entry.name).walk() if entry.is_dir else None
-            paths += [entry.name] if below is None else [f"{entry.name}/{path}" for path in below]
-        return paths
+    def walk_entries(self) -> list[Entry]:
+        """Every file below this folder, hidden ones too, named by its relative path and in that order.
 
-    def read_bytes(self, limit: int | None = None) -> bytes:
-        """The content, or its first `limit` bytes."""
-        return self.files.read(self.uri, limit)
+        On an object store this takes one request for each page of files, however deep they lie.
+        """
+        return sorted(self.files.walk(self.uri))
+
+    def walk(self) -> list[str]:
+        return [entry.name for entry in self.walk_entries()]
+
+    def read_bytes(self, limit: int | None = None, start: int = 0) -> bytes:
+        """The content from offset `start`, which lies within it, or at most `limit` bytes of that."""
+        return self.files.read(self.uri, limit, start)
 
     def read_text(self) -> str:
         return self.read_bytes().decode()

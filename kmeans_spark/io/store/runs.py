@@ -136,7 +136,9 @@ def start_run(
     """Opens a run of `job` in the folder `output`. Jobs that never start from a run pass `fresh`."""
     if keep is not None and keep < 1:
         raise InputError(f"--keep must be at least 1, not {keep}")
-    if table and spark:
+    if table:
+        if spark is None:
+            raise ValueError("a catalog table needs a session")
         catalog.check_catalog_table(spark, table)
     root = locate(output, spark)
 

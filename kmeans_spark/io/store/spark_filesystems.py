@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -108,21 +109,26 @@ class HadoopFiles:
     def entries(self, uri: str) -> list[Entry]:
         try:
             with self._open(uri) as (system, path):
-                if system.getFileStatus(path).isFile():
-                    return []
-                return [_entry(status) for status in system.listStatus(path)]
+                return self._entries_below(uri, system.listStatusIterator(path))
         except FileNotFoundError:
             return []
 
-    def read(self, uri: str, limit: int | None) -> bytes:
+    def walk(self, uri: str) -> list[Entry]:
+        try:
+            with self._open(uri) as (system, path):
+                return self._entries_below(uri, system.listFiles(path, True))
+        except FileNotFoundError:
+            return []
+
+    def read(self, uri: str, limit: int | None, start: int) -> bytes:
+        streams = self._jvm.org.apache.commons.io
         with self._open(uri) as (system, path):
             stream = system.open(path)
             try:
-                size = system.getFileStatus(path).getLen() if limit is not None else 0
-                streams = self._jvm.org.apache.commons.io.IOUtils
-                if limit is not None and limit < size:
-                    return bytes(streams.toByteArray(stream, limit))
-                return bytes(streams.toByteArray(stream))
+                if start:
+                    stream.seek(start)
+                part = stream if limit is None else streams.input.BoundedInputStream(stream, limit)
+                return bytes(streams.IOUtils.toByteArray(part))
             finally:
                 stream.close()
 
@@ -159,6 +165,29 @@ class HadoopFiles:
         with self._open(uri) as (system, path):
             system.delete(path, True)
 
+    def _entries_below(self, uri: str, listing: Any) -> list[Entry]:
+        statuses = self._jvm.org.apache.hadoop.util.functional.RemoteIterators.toList(listing)
+        columns = (self._get_each(statuses, getter) for getter in ("getPath", "isDirectory", "getLen"))
+        folder = _path_of(uri).rstrip("/") + "/"
+        return [
+            Entry(_path_of(path).removeprefix(folder), is_dir == "true", int(size))
+            for path, is_dir, size in zip(*columns, strict=True)
+            if _path_of(path).startswith(folder)  # a file lists itself
+        ]
+
+    def _get_each(self, statuses: Any, getter: str) -> list[str]:
+        """`getter` of each FileStatus, as text. The JVM loops, as every call from Python is a round trip."""
+        java = self._jvm.java
+        method = self._hadoop.FileStatus._java_lang_class.getMethod(getter, None)
+        function = java.lang.invoke.MethodHandleProxies.asInterfaceInstance(
+            java.util.function.UnaryOperator._java_lang_class,
+            java.lang.invoke.MethodHandles.publicLookup().unreflect(method),
+        )
+        values = java.util.ArrayList(statuses)
+        values.replaceAll(function)
+        text = self._jvm.org.apache.hadoop.util.StringUtils.join("\0", values)
+        return text.split("\0") if text else []
+
     def _create(self, uri: str, content: bytes) -> None:
         with self._open(uri) as (system, path):
             stream = system.create(path, True)
@@ -179,6 +208,10 @@ class HadoopFiles:
             raise (FileNotFoundError if is_missing else OSError)(f"{uri}: {cause.getMessage()}") from error
         except PySparkException as error:
             raise OSError(f"{uri}: {str(error).splitlines()[0]}") from error
+
+
+def _path_of(uri: str) -> str:
+    return re.sub(r"^[^:/]+:(//[^/]*)?", "", uri)
 
 
 def _entry(status: Any) -> Entry:

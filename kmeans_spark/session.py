@@ -77,7 +77,7 @@ def spark_session(
                 spark = _start(name, master, remote, conf, catalog, debug, brief)
             stack.callback(_stop, spark)
         # Again, as a new SparkContext sets a handler of its own, which cancels everyone's jobs.
-        with interruptible(), spark_action(spark.range(0)):
+        with interruptible(), spark_action(spark):
             yield spark
 
 

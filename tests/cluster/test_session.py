@@ -7,7 +7,6 @@ import time
 
 import harness
 import pytest
-from pyspark import InheritableThread
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.session import spark_session
@@ -50,21 +49,14 @@ def test_sigterm_cancels_only_the_job_s_own_work(spark):
             time.sleep(0.05)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
 
-    def others_work():
-        spark.sparkContext.setJobGroup("theirs", "", interruptOnCancel=True)
-        with pytest.raises(Exception, match="theirs"):
-            sleep(600_000).collect()
-
-    tracker = spark.sparkContext.statusTracker()
-    theirs = InheritableThread(others_work)
-    theirs.start()
+    context, tracker = spark.sparkContext, spark.sparkContext.statusTracker()
+    context.setInterruptOnCancel(True)
+    theirs = sleep(600_000)._jdf.toJavaRDD().countAsync()
     threading.Thread(target=stop_once_both_run, daemon=True).start()
     try:
         with pytest.raises(KeyboardInterrupt), spark_session("segment"):
-            spark.sparkContext.setInterruptOnCancel(True)
             sleep(600_000).collect()
         assert spark.range(3, numPartitions=1).count() == 3  # needs the core that the job had
-        assert list(tracker.getActiveJobsIds()) == list(tracker.getJobIdsForGroup("theirs"))
+        assert not theirs.isDone()
     finally:
-        spark.sparkContext.cancelJobGroup("theirs")
-        theirs.join()
+        theirs.cancel(True)

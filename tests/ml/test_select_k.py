@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,12 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import silhouette_score
 
 from kmeans_spark import BisectingKMeans, InputError, KMeans, KMedoids, WardClustering, select_k
+from kmeans_spark.core.block import Block
+from kmeans_spark.core.dataset import InMemory
+from kmeans_spark.core.kmeans.fit import fit_kmeans
+from kmeans_spark.core.metrics import METRICS
+from kmeans_spark.core.model import FitOptions
+from kmeans_spark.core.quality.selection import select
 
 
 @pytest.mark.parametrize(
@@ -35,6 +43,59 @@ def test_the_true_k_of_generated_groups(seed):
     rows = centers[random.choice(k, 1000, p=random.dirichlet([5] * k))]
     choice = select_k(rows + random.normal(size=rows.shape))
     assert (choice.k, choice.structured) == (k, True)
+
+
+def selected(rows, ks=range(2, 11), **options):
+    data = InMemory(Block(rows), METRICS["euclidean"])
+    return select(data, ks, partial(fit_kmeans, options=FitOptions()), **options)
+
+
+def test_close_groups_are_not_taken_for_one():
+    found = []
+    for seed in range(16):
+        random, k = np.random.default_rng(1000 + seed), 3 + seed % 6
+        centers = random.normal(size=(k, [2, 4, 8, 16][seed % 4]))
+        centers *= 4 / pdist(centers).min()
+        rows = centers[random.choice(k, 800, p=random.dirichlet([8] * k))]
+        found.append(select_k(rows + random.normal(size=rows.shape)).k == k)
+    assert sum(found) >= 15
+
+
+@pytest.mark.parametrize("name", ["marketing_campaign.csv", "wholesale_customers.csv", "CC GENERAL.csv"])
+def test_k_does_not_follow_the_range(data_dir, name):
+    table = pd.read_csv(data_dir / "customers" / name, sep=None, engine="python", nrows=2000)
+    table = np.log1p(table.iloc[:, 2:].select_dtypes("number").dropna())
+    table = table.loc[:, table.nunique() > 2]
+    rows = ((table - table.mean()) / table.std()).to_numpy()
+    assert len({select_k(rows, range(2, largest + 1)).k for largest in (8, 10, 20)}) == 1
+
+
+def test_a_range_that_ends_at_the_true_k_finds_it():
+    random = np.random.default_rng(0)
+    rows = (4 * np.eye(20)[:6]).repeat(1000, axis=0) + random.normal(size=(6000, 20))
+    assert [select_k(rows, range(2, largest + 1)).k for largest in (6, 7, 12)] == [6, 6, 6]
+
+
+def test_a_k_that_is_about_as_good_is_offered():
+    """Three pairs of groups, and then rows with no groups."""
+    random = np.random.default_rng(0)
+    centers = np.array([[x + gap, y] for x, y in [(0, 0), (40, 0), (20, 35)] for gap in (0, 7)])
+    choice = selected(centers.repeat(100, axis=0) + random.normal(size=(600, 2)))
+    assert (choice.k, [choice.ks[i] for i in choice.alternatives]) == (6, [3])
+    assert "k=3" in choice.reason
+
+    choice = selected(random.normal(size=(600, 2)))
+    first, second = (choice.ks[i] for i in choice.alternatives)
+    assert f"k={first} or {second} would do about as well" in choice.reason
+
+
+def test_even_sizes_pass_over_a_cluster_of_stray_rows():
+    random = np.random.default_rng(0)
+    rows = np.vstack([4 * np.eye(3).repeat(400, axis=0), np.full((4, 3), 14)]) + random.normal(size=(1204, 3))
+    assert selected(rows).k == 4
+    even = selected(rows, even_sizes=True)
+    assert even.k == 3
+    assert "k=4 was passed over" in even.reason
 
 
 @pytest.mark.parametrize("size", [(100, 2), (2000, 2), (400, 20)])
@@ -78,10 +139,9 @@ def test_the_table_describes_each_model(way, blobs):
         assert row.wssse == pytest.approx(((blobs[0] - way.centers(choice.models[row.k])[labels]) ** 2).sum())
 
 
-@pytest.mark.parametrize("start", ["search", "random"])
-def test_wssse_never_rises_with_k(start):
+def test_wssse_never_rises_with_k():
     rows = np.random.default_rng(0).lognormal(size=(300, 2))
-    assert select_k(rows, range(2, 30), KMeans(initMode=start)).table["wssse"].is_monotonic_decreasing
+    assert select_k(rows, range(2, 30)).table["wssse"].is_monotonic_decreasing
 
 
 def test_all_ks_share_their_passes(spark):

@@ -10,7 +10,7 @@ import numpy as np
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.model import Fit
 from kmeans_spark.core.quality.measures import EXACT_ROWS, Quality, estimate
-from kmeans_spark.core.quality.selection import Selection, choose, select
+from kmeans_spark.core.quality.selection import select
 from kmeans_spark.core.quality.soundness import Fitter, stability
 from kmeans_spark.errors import InputError
 from kmeans_spark.options import Options, k_text
@@ -22,9 +22,6 @@ from kmeans_spark.pipelines.flow.subject import CLUSTER, KEY, Prepared, Subject
 from kmeans_spark.report.content import Choice
 
 log = logging.getLogger(__name__)
-
-_SMALLEST_SHARE, _LARGEST_SHARE = 0.01, 0.8
-_PLAINLY_APART = 0.7  # a silhouette
 
 
 @dataclass(frozen=True)
@@ -48,9 +45,7 @@ def fit_anew(data: Dataset, options: Options, wants_even_sizes: bool = False) ->
             log.warning("%s", reason)
         model, agreement = numbering.by_size(fit), _stability(data, fit, fitter, options)
         return Clustering(model, Choice(reason=reason), agreement, _quality(data, fit, model, options))
-    selection = select(data, ks, fitter, options.seed)
-    if wants_even_sizes:
-        selection = _with_even_sizes(selection, data, fitter, options)
+    selection = select(data, ks, fitter, options.seed, wants_even_sizes)
     log.info("%s", selection.reason)
     choice = Choice(
         reason=selection.reason,
@@ -75,23 +70,6 @@ def _quality(
             return None
         estimated = replace(estimated, sizes=fit.sizes[estimated.clusters], wssse=fit.cost)
     return estimated and replace(estimated, clusters=model.numbers[estimated.clusters])
-
-
-def _with_even_sizes(selection: Selection, data: Dataset, fitter: Fitter, options: Options) -> Selection:
-    """Nobody can act on a few stray rows, or on nearly everyone, unless they plainly stand apart."""
-    even = [i for i, fit in enumerate(selection.fits) if _is_even(fit.sizes / fit.sizes.sum())]
-    if not even or selection.chosen in even or selection.quality.silhouette >= _PLAINLY_APART:
-        return selection
-    position, reason = choose([selection.qualities[i] for i in even])
-    reason += f" k={selection.k} was passed over: it gives a tiny cluster, or one of nearly all rows."
-    k = selection.fits[even[position]].model.k
-    return replace(
-        selection, chosen=even[position], reason=reason, stability=stability(data, k, fitter, options.seed)
-    )
-
-
-def _is_even(shares: np.ndarray) -> bool:
-    return shares.max() <= _LARGEST_SHARE and shares.min() >= min(_SMALLEST_SHARE, 0.1 / len(shares))
 
 
 def keeps_k(options: Options, earlier: SavedModel) -> bool:

@@ -31,6 +31,15 @@ def words(text, name="rjieba", **lists):
         ('<p class="lead">汽车&nbsp;降价</p>https://example.org/a?b=c市场', "汽车 降价 市场"),
         ("profit < loss and cost > gain", "profit loss cost gain"),
         ("足球❤️😀比赛", "足球 比赛"),
+        ("我們的球隊\0隨著比賽，這個銀行裡", "球队 比赛 银行 里"),
+        ("乾隆时显著发展的體育", "乾隆 时 显著 发展 体育"),
+        ("Amazon.com shares, see www.example.org/a or ann@example.org: chart.png", "amazon shares see"),
+        ("<script>track('page')</script>profit<style>p {color: red}</style>", "profit"),
+        (
+            '降价 var win = null; function Open(url) {win.focus();} n_ads = 0; document.write("");汽车',
+            "降价 汽车",
+        ),
+        ("Its function (a rare one) fell; sales (UK); rose", "function rare one fell sales uk rose"),
     ],
 )
 def test_chinese_english_and_mixed_text_need_no_option(name, text, expected):
@@ -62,6 +71,15 @@ def test_a_dictionary_keeps_phrases_symbols_and_stop_words():
     text = "迈克尔·乔丹 likes c++, the WHO and New  York, not renew yorkshire"
     found = words(text, user_words=["迈克尔·乔丹", "C++", "New York", "WHO"])
     assert sorted(found) == ["c++", "likes", "new york", "renew", "who", "yorkshire", "迈克尔·乔丹"]
+
+
+def test_lists_in_either_script_hold_for_both():
+    for text in ("記者說藍瘦香菇", "记者说蓝瘦香菇"):
+        assert words(text, more_stop_words=["記者", "说"], user_words=["藍瘦香菇"]) == ["蓝瘦香菇"]
+
+
+def test_a_tokenizer_of_the_first_release_splits_as_it_did():
+    assert Tokenizer("space", [], []).tokens(pa.array(["銀行 a.png"])).words.to_pylist() == ["a.png", "銀行"]
 
 
 def test_space_refuses_a_dictionary():

@@ -25,7 +25,7 @@ LEAD_WORDS = 50  # about a headline and its first paragraph
 _SCHEMA = "words binary, counts binary"
 _SEPARATOR = b"\n"
 _COUNTS = np.dtype([("all", "<u4"), ("lead", "u1")])
-_BYTES_AT_A_TIME = 2_000_000  # Spark's batches count rows, however long those are
+_BYTES_AT_A_TIME = 8_000_000  # Spark's batches count rows, however long those are
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,9 @@ is done in Arrow, once for each distinct word of the batch.
 
 from __future__ import annotations
 
-import html
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -18,6 +17,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.features.text.chinese import simplified
+from kmeans_spark.features.text.markup import without_markup
+from kmeans_spark.features.text.minhash import signatures, word_hashes
 
 TOKENIZERS = ("rjieba", "jieba", "space")
 LONGEST_WORD = 64
@@ -26,7 +28,6 @@ _HAN_RANGES = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 HAN = re.compile(f"[{_HAN_RANGES}]")
 _FOREIGN_LETTER = re.compile(f"[^\x00-\x7f{_HAN_RANGES}]")
 _HAN_RUN = re.compile(f"([{_HAN_RANGES}]+)")
-_MARKUP = r"</?[A-Za-z][^<>]{0,500}>|https?://[!-~]+"
 _EDGE_PUNCTUATION = " .,;:!?\"'()[]{}。、“”‘’《》【】"
 
 
@@ -37,13 +38,18 @@ class Tokens:
     words: pa.Array  # distinct and sorted
     word: np.ndarray
     text: np.ndarray
+    signatures: np.ndarray  # (texts, BINS)
+    scripts: np.ndarray  # as `simplified` gives them
 
 
 @dataclass(frozen=True)
 class Tokenizer:
+    """A saved model keeps its `version`. The first keeps Chinese scripts apart, and takes code for words."""
+
     name: str
     stop_words: Sequence[str]
     user_words: Sequence[str]
+    version: int = 1
 
     @staticmethod
     def of(name: str, more_stop_words: Iterable[str] = (), user_words: Iterable[str] = ()) -> Tokenizer:
@@ -51,31 +57,45 @@ class Tokenizer:
         # These lists hold function words. The longer English ones also drop "microsoft", "tv" and "ai".
         from bm25s.stopwords import STOPWORDS_CHINESE, STOPWORDS_EN_PLUS
 
-        kept = [word.strip() for word in user_words if word.strip()]
+        kept = simplified([word.strip() for word in user_words if word.strip()])[0]
         if kept and name == "space":
             raise InputError("a user dictionary needs the rjieba or jieba tokenizer, not space")
         usual = {*STOPWORDS_EN_PLUS, *STOPWORDS_CHINESE} - {word.lower() for word in kept}
-        return Tokenizer(name, sorted(usual.union(more_stop_words)), kept)
+        return Tokenizer(name, sorted(usual.union(simplified(list(more_stop_words))[0])), kept, version=2)
 
     def tokens(self, texts: pa.Array) -> Tokens:
         """Drops markup, links, punctuation, numbers, lone letters and stop words."""
-        stripped = pc.replace_substring_regex(texts.fill_null(""), _MARKUP, " ")
-        split = self._split([html.unescape(text) for text in stripped.to_pylist()])
-        spellings = split_lines(b"".join("\n".join([*words, ""]).encode() for words in split))
+        plain, scripts = self._in_one_script(without_markup(texts, self.version))
+        lines, lengths = [], []
+        for split in self._split(plain):
+            lengths.append(len(split))
+            split.append("")
+            lines.append("\n".join(split).encode())
+        spellings = split_lines(b"".join(lines))
         normal = normalized(spellings.dictionary)
-        words = normal.filter(self._is_word(normal)).unique().sort()
-        word = pc.index_in(normal, words).fill_null(-1).to_numpy()[spellings.indices.to_numpy()]
-        text = np.repeat(np.arange(len(split), dtype=np.int32), list(map(len, split)))
-        return Tokens(words, word[word >= 0], text[word >= 0])
+        is_word = self._is_word(normal)
+        words = normal.filter(is_word).unique().sort()
 
-    def _split(self, texts: list[str]) -> list[list[str]]:
+        # Numbers are no words, but they tell one day's market report from the next.
+        is_kept = is_word | pc.utf8_is_digit(normal).to_numpy(zero_copy_only=False)
+        kept = np.flatnonzero(is_kept.take(spellings.indices.to_numpy()))
+        spelling = spellings.indices.to_numpy()[kept]
+        text = np.repeat(np.arange(len(plain), dtype=np.int32), lengths)[kept]
+        wording = signatures(word_hashes(normal).take(spelling), text, len(plain))
+        word = pc.index_in(normal, words).fill_null(-1).to_numpy().take(spelling)
+        return Tokens(words, word[word >= 0], text[word >= 0], wording, scripts)
+
+    def _in_one_script(self, texts: Sequence[str]) -> tuple[list[str], np.ndarray]:
+        return simplified(texts) if self.version > 1 else (list(texts), np.zeros(len(texts), np.int8))
+
+    def _split(self, texts: list[str]) -> Iterator[list[str]]:
         if self.name == "space":
-            return [text.split() for text in texts]
+            return map(str.split, texts)
         if self._phrases is None:
-            return [self._segment(text) for text in _letters_and_digits(texts)]
+            return map(self._segment, _letters_and_digits(texts))
         found = [[" ".join(phrase.split()) for phrase in self._phrases.findall(text)] for text in texts]
         rest = _letters_and_digits([self._phrases.sub(" ", text) for text in texts])
-        return [self._segment(text) + phrases for text, phrases in zip(rest, found, strict=True)]
+        return (self._segment(text) + phrases for text, phrases in zip(rest, found, strict=True))
 
     def _segment(self, text: str) -> list[str]:
         if text.isascii() or not HAN.search(text):
@@ -124,9 +144,11 @@ def split_lines(content: bytes) -> pa.DictionaryArray:
 
 
 def normalized(words: pa.Array) -> pa.Array:
+    is_unusual = pc.match_substring_regex(words, "[^a-z0-9\u4e00-\u9fff]")
     # Arrow's own utf8_normalize leaves accents apart from their letters.
-    composed = pa.array([unicodedata.normalize("NFKC", word) for word in words.to_pylist()], pa.string())
-    return pc.utf8_trim(pc.utf8_lower(composed), _EDGE_PUNCTUATION)
+    composed = [unicodedata.normalize("NFKC", word) for word in words.filter(is_unusual).to_pylist()]
+    plain = pc.utf8_trim(pc.utf8_lower(pa.array(composed, pa.string())), _EDGE_PUNCTUATION)
+    return pc.replace_with_mask(words, is_unusual, plain)
 
 
 def dictionary_words(lines: Iterable[str]) -> list[str]:
@@ -148,7 +170,7 @@ def _letters_and_digits(texts: list[str]) -> list[str]:
     table = np.bincount(codes).astype(np.uint32)
     present = np.flatnonzero(table)
     table[present] = [_folded(code) for code in present.tolist()]
-    folded = table[codes].tobytes().decode("utf-32-le")
+    folded = table.take(codes).tobytes().decode("utf-32-le")
     ends = np.cumsum(list(map(len, texts)))
     return [folded[end - len(text) : end] for text, end in zip(texts, ends.tolist(), strict=True)]
 

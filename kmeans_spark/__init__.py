@@ -11,10 +11,12 @@ __version__ = "0.1.0"
 _MODULES = {
     "BisectingKMeans": "ml.bisecting",
     "BisectingKMeansModel": "ml.bisecting",
+    "BisectingKMeansSummary": "ml.bisecting",
     "ClusteringEvaluator": "ml.evaluator",
     "InputError": "errors",
     "KMeans": "ml.kmeans",
     "KMeansModel": "ml.kmeans",
+    "KMeansSummary": "ml.kmeans",
     "KMedoids": "ml.medoids",
     "KMedoidsModel": "ml.medoids",
     "TextVectorizer": "ml.text_vectorizer",

@@ -47,7 +47,16 @@ def evaluate(
 ) -> Evaluation:
     """Scores a Spark or pandas DataFrame of rows and their clusters, in two passes.
 
-    `labelCol` holds known classes of any type. Rows whose prediction is null are left out.
+    Parameters
+    ----------
+    predictions : DataFrame
+        What `transform` returns. Rows whose prediction is null are left out.
+    featuresCol, featuresCols, predictionCol, weightCol
+        As for the estimators.
+    labelCol : str, optional
+        Known classes of any type, which add `nmi`, `ari` and `purity`.
+    seed : int
+        Of the sample that estimates the textbook silhouette past 20,000 rows.
     """
     columns = Columns(tuple(featuresCols or ()) or featuresCol, weightCol)
     table, columns = with_labels(predictions, columns, predictionCol, labelCol)

@@ -23,12 +23,20 @@ FEATURES_USED = "kmeans_spark.features"
 INVALID = -1
 
 
-def is_one_vector(value: Any) -> bool:
-    if isinstance(value, Vector):
-        return True
+def as_one_row(value: Any, features: str | tuple[str, ...]) -> Any:
+    """A table of the one row that `value` is, or None where it is a table already."""
+    if isinstance(value, pd.Series):
+        has_labels = not value.index.equals(pd.RangeIndex(len(value)))
+        if isinstance(features, str):
+            if has_labels and features in value.index:
+                return [value[features]]
+        else:
+            scalars = {str(label) for label, cell in value.items() if pd.api.types.is_scalar(cell)}
+            if scalars.issuperset(features) or (has_labels and scalars):
+                return pd.DataFrame([value.tolist()], columns=value.index)
     if isinstance(value, list | tuple | pd.Series):
-        return len(value) > 0 and np.isscalar(next(iter(value)))
-    return np.ndim(value) == 1
+        return [value] if len(value) and np.isscalar(next(iter(value))) else None
+    return [value] if isinstance(value, Vector) or np.ndim(value) == 1 else None
 
 
 def assign_here(data: Any, model: Model, features: Any, keep_invalid: bool) -> tuple[np.ndarray, np.ndarray]:

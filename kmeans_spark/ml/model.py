@@ -1,67 +1,38 @@
-"""What all the fitted models share: parameters, prediction and saving."""
+"""What all the fitted models share: prediction and saving."""
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import pandas as pd
 from pyspark.ml import Model as SparkModel
-from pyspark.ml.param import TypeConverters
 
-from kmeans_spark.core.model import Model
+from kmeans_spark.core.model import Fit, Model
 from kmeans_spark.errors import InputError
 from kmeans_spark.ml.folders import Folder
 from kmeans_spark.ml.local_predictions import (
     INVALID,
+    as_one_row,
     assign_here,
-    is_one_vector,
     rdd_as_frame,
     transform_here,
 )
-from kmeans_spark.ml.params import Setting, choice, integer, number, text
-from kmeans_spark.ml.persistence import S, Stage
 from kmeans_spark.ml.serialization import model_from_bytes, model_to_bytes
+from kmeans_spark.ml.shared_params import ClusteringParams
 from kmeans_spark.ml.summary import ClusteringSummary
 from kmeans_spark.spark.assign import assign
 from kmeans_spark.spark.columns import Columns
+from kmeans_spark.spark.kinds import is_rdd, is_spark_frame
 
 M = TypeVar("M", bound="ClusteringModel")
 
 
-class ColumnParams(Stage):
-    """Where rows, weights and cluster numbers are."""
-
-    featuresCol = text("the column of vectors or arrays", "features")
-    featuresCols = Setting(
-        "plain number columns, instead of featuresCol", TypeConverters.toListString, None, bool, "some names"
-    )
-    predictionCol = text("the column of cluster numbers", "prediction")
-    weightCol = text("the column of row weights")
-
-    def setFeaturesCol(self: S, value: str) -> S:
-        """Sets featuresCol, and clears featuresCols, which would hide it."""
-        return self.setParams(featuresCol=value, featuresCols=None)
-
-    @staticmethod
-    def _columns(values: dict[str, Any]) -> Columns:
-        features = tuple(values["featuresCols"] or ()) or values["featuresCol"]
-        return Columns(features, values["weightCol"] or None)
-
-
-class ClusteringParams(ColumnParams):
-    """An algorithm declares a parameter again to change its default or its choices."""
-
-    k = integer("the number of clusters", 2, least=1)
-    seed = Setting("the random seed", TypeConverters.toInt, 0)
-    maxIter = integer("the most steps to take", 300, least=0)
-    tol = number("stop when a step lowers the cost by less than this share of it", 1e-4, least=0)
-    distanceMeasure = choice("how far a row is from a centre", "euclidean", "cosine", "manhattan")
-    distanceCol = text("the column that transform adds for the distance to the row's centre")
-    handleInvalid = choice("what a row with a null, NaN or infinity causes", "error", "keep")
-
-
 class ClusteringModel(ClusteringParams, SparkModel):
     """Wraps `core`, the centres and the rule that assigns rows to them."""
+
+    _summary_class: ClassVar[type[ClusteringSummary]] = ClusteringSummary
 
     def __init__(self, core: Model, **params: Any) -> None:
         super().__init__(**params)
@@ -69,18 +40,22 @@ class ClusteringModel(ClusteringParams, SparkModel):
         self._summary: ClusteringSummary | None = None
 
     def clusterCenters(self) -> list[np.ndarray]:
+        """An array of `numFeatures` values for each cluster, in the order of their numbers."""
         return list(self.core.centers.copy())
 
     @property
     def numFeatures(self) -> int:
+        """The length of a row."""
         return self.core.centers.shape[1]
 
     @property
     def hasSummary(self) -> bool:
+        """True for a model that `fit` returned, and False for one that was loaded."""
         return self._summary is not None
 
     @property
     def summary(self) -> ClusteringSummary:
+        """The sizes, costs and steps of the fit."""
         if self._summary is None:
             raise RuntimeError(f"this {type(self).__name__} has no summary: only a model from fit has one")
         return self._summary
@@ -88,28 +63,46 @@ class ClusteringModel(ClusteringParams, SparkModel):
     def predict(self, value: Any) -> Any:
         """The cluster of one vector as an int, or of each row of a table in this process as an array.
 
+        `value` is a Spark vector, list or array; a 2-D array or sparse matrix; or a pandas frame, or one
+        row of it, whose columns are found by label.
+
         Where `handleInvalid` is "keep", an invalid vector gives None, and an invalid row of a table -1.
         """
-        if hasattr(type(value), "persist"):
+        if is_spark_frame(value) or is_rdd(value):
             raise InputError("predict takes rows in this process. For a DataFrame or RDD, use transform.")
-        values, single = self._checked(), is_one_vector(value)
-        features, keep = self._columns(values).features, values["handleInvalid"] == "keep"
-        labels, _ = assign_here([value] if single else value, self.core, features, keep)
-        if not single:
+        values = self._checked()
+        features, keep = self._features(values, value), values["handleInvalid"] == "keep"
+        single = as_one_row(value, features)
+        labels, _ = assign_here(value if single is None else single, self.core, features, keep)
+        if single is None:
             return labels
         return None if labels[0] == INVALID else int(labels[0])
 
     def _transform(self, dataset: Any) -> Any:
         """Gives a Spark DataFrame for a Spark input, and a pandas DataFrame for any other."""
         values = self._checked()
-        features, keep = self._columns(values).features, values["handleInvalid"] == "keep"
+        features, keep = self._features(values, dataset), values["handleInvalid"] == "keep"
         added = values["predictionCol"], values["distanceCol"] or None
-        if hasattr(type(dataset), "mapPartitions"):
+        if is_rdd(dataset):
             features = values["featuresCol"]
             dataset = rdd_as_frame(dataset, features)
-        if hasattr(type(dataset), "mapInArrow"):
+        if is_spark_frame(dataset):
             return assign(dataset, self.core, Columns(features), *added, keep)
         return transform_here(dataset, self.core, features, *added, keep)
+
+    def _features(self, values: dict[str, Any], data: Any) -> str | tuple[str, ...]:
+        """pandas labels unnamed columns 0, 1, 2. An input that lacks those is read as if none were named."""
+        features = self._columns(values).features
+        if features != tuple(map(str, range(len(features)))):
+            return features
+        labels = data.index if isinstance(data, pd.Series) else getattr(data, "columns", ())
+        return features if set(features) <= set(map(str, labels)) else values["featuresCol"]
+
+    def _summarise(self, fit: Fit, passes: int, training: Any) -> None:
+        # The setters may be called before the summary's predictions are first read.
+        as_fitted = partial(type(self), self.core, **self._chosen())
+        columns = self.getFeaturesCol(), self.getPredictionCol()
+        self._summary = self._summary_class(fit, passes, *columns, as_fitted, training)
 
     def _with_core(self: M, core: Model) -> M:
         """A model with these parameters and other centres, such as a cut of a tree."""

@@ -1,4 +1,4 @@
-"""Parameters that carry their default and their check, and get MLlib's accessors for free."""
+"""Parameters that carry their default and their check."""
 
 from __future__ import annotations
 
@@ -32,6 +32,9 @@ class Setting(Param):
     def __reduce__(self) -> tuple[Any, ...]:
         # By reference, since pickle cannot carry the checks.
         return _declared, (self._owner, self.name, self.parent)
+
+    def __hash__(self) -> int:
+        return hash(f"{self.parent}__{self.name}")  # as Param's, in half the calls
 
     def of(self, uid: str) -> Setting:
         """This parameter as a stage's own. copy.copy is slow enough to show in a small fit."""
@@ -72,7 +75,7 @@ def choice(doc: str, *options: str) -> Setting:
 
 
 class CheckedParams(Params):
-    """Gives each `Setting` of a subclass a constructor keyword, a getter and a setter."""
+    """Checks the `Setting`s of a subclass, and adds the getters and setters that it does not spell out."""
 
     _settings: ClassVar[list[Setting]] = []
 
@@ -87,7 +90,12 @@ class CheckedParams(Params):
 
     def __init__(self, **params: Any) -> None:
         super().__init__()
+        self._defaultParamMap = self._defaults()  # over those of Spark's mixins
         self.setParams(**params)
+
+    def _given(self) -> dict[str, Any]:
+        """The arguments of a constructor under `keyword_only`. Only those that were passed count as set."""
+        return vars(self).pop("_input_kwargs")
 
     def setParams(self: P, **params: Any) -> P:
         """Sets parameters by name."""
@@ -109,12 +117,15 @@ class CheckedParams(Params):
         settings = [setting.of(self.uid) for setting in self._settings]
         self.__dict__.update({setting.name: setting for setting in settings})
         self._params = list(settings)
-        self._defaultParamMap = {each: each.default for each in settings if each.default is not None}
+
+    def _defaults(self) -> dict[Param, Any]:
+        return {getattr(self, each.name): each.default for each in self._settings if each.default is not None}
 
     def _adopt(self: P, uid: str, values: dict[str, Any]) -> P:
         """Takes on another stage's identity, so that its param maps apply here too."""
         self.uid, self._paramMap = uid, {}
         self._copy_params()
+        self._defaultParamMap = self._defaults()
         return self.setParams(**values)
 
     def _chosen(self) -> dict[str, Any]:

@@ -75,11 +75,8 @@ class StageWriter(GeneralMLWriter):
             # Ties the two folders together, so that a save cut short cannot load as a mix of two models.
             "dataChecksum": zlib.crc32(content) if content else None,
         }
-        folder = open_folder(path, self._sparkSession)
-        folder.write_metadata(json.dumps(metadata), self.shouldOverwrite)
-        if content:
-            chunks = [content[start : start + _CHUNK_BYTES] for start in range(0, len(content), _CHUNK_BYTES)]
-            folder.write_data(chunks, self.shouldOverwrite)
+        chunks = [content[start : start + _CHUNK_BYTES] for start in range(0, len(content), _CHUNK_BYTES)]
+        open_folder(path, self._sparkSession).write(json.dumps(metadata), chunks, self.shouldOverwrite)
 
 
 class StageReader(MLReader[S]):

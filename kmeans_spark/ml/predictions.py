@@ -15,6 +15,7 @@ from kmeans_spark.core.quality.agreement import NO_CLASS
 from kmeans_spark.errors import InputError
 from kmeans_spark.ml.local_predictions import FEATURES_USED
 from kmeans_spark.spark.columns import Columns
+from kmeans_spark.spark.kinds import is_spark_frame
 from kmeans_spark.spark.local import feature_names, named_column
 from kmeans_spark.spark.schema import data_type, resolved
 
@@ -27,7 +28,7 @@ def with_labels(
     """Label column 0 is the cluster, and 1 the known class. Rows with no prediction are left out."""
     if isinstance(table, pd.DataFrame):
         table, columns = _number_pandas(table, columns, prediction_col, label_col)
-    elif hasattr(type(table), "mapInArrow"):
+    elif is_spark_frame(table):
         table = _number_spark(table, prediction_col, label_col)
     else:
         raise InputError(f"Expected what transform returns, a Spark or pandas DataFrame: {type(table)}.")

@@ -38,7 +38,17 @@ class KSelection:
 def select_k(
     data: Any, ks: Iterable[int] = range(2, 11), estimator: ClusteringEstimator | None = None
 ) -> KSelection:
-    """Tries every k in the passes that one fit takes. `data` is anything that `estimator.fit` takes."""
+    """Tries every k in the passes that one fit takes.
+
+    Parameters
+    ----------
+    data
+        Anything that `estimator.fit` takes.
+    ks : iterable of int
+        The numbers of clusters to try.
+    estimator : optional
+        Names the algorithm, the columns and the seed. `KMeans()` by default.
+    """
     estimator = estimator or KMeans()
     if not isinstance(estimator, ClusteringEstimator):
         raise InputError(f"estimator must be one of kmeans_spark's, not {type(estimator).__name__}.")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,40 @@ import pandas as pd
 from kmeans_spark.core.model import Fit
 from kmeans_spark.spark.columns import column
 
-if TYPE_CHECKING:
-    from kmeans_spark.ml.model import ClusteringModel
-
 
 class ClusteringSummary:
-    """Figures of the returned centres over all training rows. Only `predictions` reads data again."""
+    """Figures of the returned centres over all training rows. Only `predictions` reads data again.
 
-    def __init__(self, fit: Fit, passes: int, model: ClusteringModel, training: Any) -> None:
+    Attributes
+    ----------
+    k : int
+        The number of clusters that were found.
+    clusterSizes, clusterCosts : list
+        The rows and the cost of each cluster.
+    trainingCost : float
+        The weighted sum over all rows of the squared distance (Euclidean), 1 - cosine (cosine), or the
+        distance (Manhattan, medoids).
+    numIter : int
+        The steps, not counting the search for a start.
+    converged : bool
+        False if `maxIter` ended the fit.
+    costHistory, centerHistory : list
+        The cost and the centres at each step. Centres are recorded up to 16 MB.
+    numPasses : int
+        How often the input was read.
+    featuresCol, predictionCol : str
+        The model's, when it was fitted.
+    """
+
+    def __init__(
+        self,
+        fit: Fit,
+        passes: int,
+        features_col: str,
+        prediction_col: str,
+        make_model: Callable[[], Any],
+        training: Any,
+    ) -> None:
         self.k: int = len(fit.model.centers)
         self.clusterSizes: list[int] = np.asarray(fit.sizes).tolist()
         self.clusterCosts: list[float] = np.asarray(fit.cluster_costs).tolist()
@@ -28,16 +55,13 @@ class ClusteringSummary:
         self.centerHistory: list[np.ndarray] = list(fit.center_history)
         self.converged = bool(fit.converged)
         self.numPasses = passes
-        self.featuresCol: str = model.getOrDefault("featuresCol")
-        self.predictionCol: str = model.getOrDefault("predictionCol")
-        # The model's setters may be called before `predictions` is first read.
-        self._kind, self._core, self._params = type(model), model.core, model._chosen()
-        self._training = training
+        self.featuresCol, self.predictionCol = features_col, prediction_col
+        self._make_model, self._training = make_model, training
 
     @cached_property
     def predictions(self) -> Any:
         """The training data as the model transforms it."""
-        return self._kind(self._core, **self._params).transform(self._training)
+        return self._make_model().transform(self._training)
 
     @property
     def cluster(self) -> Any:
@@ -51,4 +75,5 @@ class ClusteringSummary:
         return {name: value for name, value in vars(self).items() if name not in ("_training", "predictions")}
 
     def __repr__(self) -> str:
-        return f"ClusteringSummary(k={self.k}, trainingCost={self.trainingCost:.6g}, numIter={self.numIter})"
+        cost = self.trainingCost
+        return f"{type(self).__name__}(k={self.k}, trainingCost={cost:.6g}, numIter={self.numIter})"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from kmeans_spark.core.trees.model import TreeModel
-from kmeans_spark.ml.model import ClusteringModel, ClusteringParams
+from kmeans_spark.ml.model import ClusteringModel
 from kmeans_spark.ml.params import choice
-from kmeans_spark.ml.summary import ClusteringSummary
+from kmeans_spark.ml.shared_params import ClusteringParams
 
 M = TypeVar("M", bound="TreeClusteringModel")
 
@@ -29,5 +29,5 @@ class TreeClusteringModel(TreeParams, ClusteringModel):
         model = self._with_core(core)
         if (summary := self._summary) is not None:
             fit = core.as_fit(summary.converged)
-            model._summary = ClusteringSummary(fit, summary.numPasses, model, vars(summary).get("_training"))
+            model._summarise(fit, summary.numPasses, vars(summary).get("_training"))
         return model

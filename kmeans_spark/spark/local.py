@@ -31,7 +31,11 @@ def local_block(data: Any, columns: Columns) -> Block:
 def feature_names(data: Any, columns: Columns) -> str | tuple[str, ...] | None:
     if not hasattr(type(data), "iloc") or data.ndim == 1:  # a Connect frame has any attribute
         return None
-    if not isinstance(columns.features, str) or columns.features in data:
+    if not isinstance(columns.features, str):
+        # Parameters hold text, and a label may be a year or a date.
+        labels = {str(label): label for label in data.columns}
+        return tuple(name if name in data else labels.get(name, name) for name in columns.features)
+    if columns.features in data:
         return columns.features
     if columns.features != Columns.features:
         raise _missing(data, columns.features)

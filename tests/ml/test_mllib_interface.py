@@ -1,7 +1,9 @@
 """A program written for MLlib runs after its import lines change."""
 
+import doctest
 import inspect
 import pickle
+import re
 import subprocess
 import sys
 
@@ -201,3 +203,56 @@ def test_rdds_of_vectors_arrays_and_lists(spark):
     model = KMeans(initialCenters=[[0, 0], [9, 9]]).fit(spark.sparkContext.parallelize(rows, 2))
     assert np.array(model.clusterCenters()).tolist() == [[0, 0.5], [10, 10.5]]
     assert [row.prediction for row in model.summary.cluster.collect()] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "name", ["KMeans", "BisectingKMeans", "KMedoids", "WardClustering", "ClusteringEvaluator"]
+)
+def test_the_signature_the_docstring_and_the_accessors_name_every_parameter(name):
+    kind = getattr(kmeans_spark, name)
+    stage = kind()
+    defaults = {
+        each.name: stage.getOrDefault(each) if stage.hasDefault(each) else None for each in stage.params
+    }
+    assert {each.name: each.default for each in inspect.signature(kind).parameters.values()} == defaults
+    assert not any(map(stage.isSet, stage.params))
+    for parameter in defaults:
+        assert re.search(
+            rf"^    (\w+, )*{parameter}\b", inspect.cleandoc(kind.__doc__).replace("\n", "\n    "), re.M
+        )
+        for verb in ("get", "set"):
+            accessor = getattr(kind, verb + parameter[0].upper() + parameter[1:])
+            assert f"def {accessor.__name__}(" in inspect.getsource(accessor)
+    results = doctest.testmod(sys.modules[kind.__module__])
+    assert results.attempted and not results.failed
+
+
+def test_summaries_have_mllibs_class_names(blobs):
+    assert type(KMeans().fit(blobs[0]).summary) is kmeans_spark.KMeansSummary
+    tree = kmeans_spark.BisectingKMeans().fit(blobs[0])
+    assert type(tree.summary) is type(tree.cut(2).summary) is kmeans_spark.BisectingKMeansSummary
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[2023, 2024], [0, 1], [1, 0], ["x", "y"], pd.to_datetime(["2023", "2024"]), [("a", 1), ("a", 2)]],
+)
+def test_pandas_columns_are_matched_by_any_label(blobs, labels, tmp_path):
+    table = pd.DataFrame(blobs[0], columns=pd.Index(labels))
+    KMeans(k=3).fit(table).save(tmp_path)
+    model, swapped = KMeansModel.load(tmp_path), table.iloc[:, ::-1]
+    expected = model.predict(blobs[0]).tolist()
+    assert model.predict(swapped).tolist() == expected
+    assert model.transform(swapped)["prediction"].tolist() == expected
+    assert [model.predict(frame.iloc[150]) for frame in (table, swapped)] == [expected[150]] * 2
+    assert model.predict(swapped.assign(note="text").iloc[150]) == expected[150]
+
+
+def test_a_missing_label_is_named_unless_the_fit_had_none(blobs):
+    years = pd.DataFrame(blobs[0], columns=[2023, 2024])
+    later = years.set_axis([2024, 2025], axis=1)
+    for rows in (later, later.iloc[0]):
+        with pytest.raises(InputError, match="no column '2023'"):
+            KMeans().fit(years).predict(rows)
+    unnamed = KMeans(k=3).fit(pd.DataFrame(blobs[0]))
+    assert unnamed.predict(years).tolist() == unnamed.predict(blobs[0]).tolist()

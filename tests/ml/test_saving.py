@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 from pathlib import Path
 
@@ -113,3 +114,41 @@ def test_estimators_and_evaluators_that_mllib_saved(spark, tmp_path):
     evaluation.ClusteringEvaluator(distanceMeasure="cosine").save(str(tmp_path / "evaluator"))
     assert KMeans.load(tmp_path / "estimator").getK() == 7
     assert ClusteringEvaluator.load(tmp_path / "evaluator").getDistanceMeasure() == "cosine"
+
+
+def test_a_save_that_fills_the_disk_leaves_the_old_model_whole(either, request, model, tmp_path):
+    """A limit on the size of a file, in the process that writes, stands for the full disk."""
+    model.save(tmp_path)
+    rows = np.random.default_rng(0).random((3, 400_000))
+    large = KMeans(initialCenters=rows, maxIter=0).fit(rows).setInitialCenters(None)
+    on_spark = "spark" in request.node.name
+    writer = request.getfixturevalue("spark")._jvm.ProcessHandle.current().pid() if on_spark else 0
+    limits = resource.prlimit(writer, resource.RLIMIT_FSIZE)
+    resource.prlimit(writer, resource.RLIMIT_FSIZE, (2**21, limits[1]))
+    try:
+        with pytest.raises(Exception, match="File too large"):
+            large.write().overwrite().save(tmp_path)
+    finally:
+        resource.prlimit(writer, resource.RLIMIT_FSIZE, limits)
+    np.testing.assert_array_equal(KMeansModel.load(tmp_path).clusterCenters(), model.clusterCenters())
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "metadata"]
+
+
+@pytest.mark.parametrize("measure", ["euclidean", "cosine"])
+def test_the_jvm_loads_what_to_mllib_saves_and_predicts_the_same(spark, measure, tmp_path):
+    rows = np.random.default_rng(0).normal(size=(200, 3))
+    ours = KMeans(k=5, featuresCol="v", predictionCol="c", distanceMeasure=measure).fit(rows)
+    ours.toMLlib().save(str(tmp_path / "model"))
+    loaded = spark._jvm.org.apache.spark.ml.clustering.KMeansModel.load(str(tmp_path / "model"))
+    frame = spark.createDataFrame([(Vectors.dense(row),) for row in rows], ["v"])
+    predictions = type(frame)(loaded.transform(frame._jdf), spark)
+    assert [row.c for row in predictions.collect()] == ours.predict(rows).tolist()
+    assert (loaded.getK(), loaded.getDistanceMeasure()) == (5, measure)
+
+
+def test_to_mllib_writes_pmml_and_refuses_manhattan(spark, model, blobs, tmp_path):
+    model.toMLlib().write().format("pmml").save(str(tmp_path / "pmml"))
+    assert (tmp_path / "pmml/part-00000").read_text().count("<Cluster ") == 3
+    assert KMeans(k=1).fit(blobs[0]).toMLlib().predict(Vectors.dense(1, 1)) == 0
+    with pytest.raises(InputError, match="MLlib has no manhattan"):
+        KMeans(distanceMeasure="manhattan").fit(blobs[0]).toMLlib()

@@ -21,7 +21,7 @@ from typing import Any
 
 import llvmlite
 import numba
-from numba.core import caching, compiler, serialize, types
+from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 from numba.cpython import hashing  # noqa: F401  defines symbols that machine code may name
 from numba.misc.appdirs import user_cache_dir
@@ -124,9 +124,9 @@ def _package_files() -> Any:
 
 def _described(kind: Any) -> Any:
     """Numba's name for a named tuple leaves out its fields."""
-    if isinstance(kind, types.BaseNamedTuple):
+    if hasattr(kind, "fields") and hasattr(kind, "instance_class"):
         return kind.instance_class.__module__, str(kind), kind.fields, _described(tuple(kind))
-    return list(map(_described, kind)) if isinstance(kind, tuple | types.BaseTuple) else str(kind)
+    return list(map(_described, kind)) if isinstance(kind, tuple) else str(kind)
 
 
 def _digest(*parts: bytes) -> str:

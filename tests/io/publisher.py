@@ -12,7 +12,7 @@ from pathlib import Path
 from kmeans_spark.io.store.runs import start_run
 
 PARTS = ("summary.json", "model/centers", "assignments/part-0", "assignments/part-1")
-CHANGES = {"open", "os.mkdir", "os.rename", "os.remove", "os.rmdir"}
+CHANGES = {"open", "os.link", "os.mkdir", "os.rename", "os.remove", "os.rmdir"}
 
 
 def publish(output, run_id=None, *, job="segment", hold_back=False, size=1, **options):

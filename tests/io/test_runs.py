@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,7 +14,9 @@ import pytest
 from publisher import latest, publish
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.io.store.locations import Location, locate
 from kmeans_spark.io.store.runs import start_run
+from kmeans_spark.io.store.status import run_status
 
 
 def folders(output):
@@ -65,10 +68,85 @@ def test_a_held_back_run_is_never_a_start(tmp_path):
     assert publish(tmp_path, "apr").previous == accepted.folder
 
 
-def test_another_job_in_the_same_folder_is_no_start_and_is_not_pruned(tmp_path):
-    publish(tmp_path, "jan"), publish(tmp_path, "scored", job="score", fresh=True)
+def test_latest_stays_with_the_job_that_owns_the_folder(tmp_path):
+    publish(tmp_path, "first", job="compare", fresh=True)
+    assert latest(tmp_path) == "first"
+    publish(tmp_path, "jan"), publish(tmp_path, "scored", job="score", fresh=True, keep=1)
+    assert latest(tmp_path) == "jan"
     assert publish(tmp_path, "feb", keep=1).previous.name == "jan"
-    assert folders(tmp_path) == ["feb", "scored"]
+    with pytest.raises(InputError, match="runs of `segment`"):
+        publish(tmp_path, "topics", job="news")
+    assert (latest(tmp_path), folders(tmp_path)) == ("feb", ["feb", "first", "scored"])
+
+
+def test_runs_with_no_latest_go_on_from_the_newest_whole_one(tmp_path, caplog):
+    for run_id in ("b", "a", "damaged"):
+        publish(tmp_path, run_id)
+    publish(tmp_path, "odd", hold_back=True)
+    (tmp_path / "LATEST").unlink(), (tmp_path / "damaged/summary.json").unlink()
+    assert publish(tmp_path, "next").previous.name == "a" and latest(tmp_path) == "next"
+    assert "no LATEST: starting from a" in caplog.text
+    for path in ("LATEST", "a/summary.json", "b/summary.json", "next/summary.json"):
+        (tmp_path / path).unlink()
+    with pytest.raises(InputError, match=r"no LATEST.*--fresh"):
+        publish(tmp_path, "last")
+
+
+@pytest.mark.parametrize("newer_id", ["feb", "mar"])
+@pytest.mark.parametrize("moment", ["before publishing", "while writing LATEST"])
+def test_the_newer_run_wins_whenever_it_finishes(tmp_path, monkeypatch, newer_id, moment):
+    publish(tmp_path, "jan")
+    newer, write = [], Location.write_text
+
+    def overtaken(file, text):
+        if file.name == "LATEST":
+            monkeypatch.undo()
+            newer.append(publish(tmp_path, newer_id))
+        write(file, text)
+
+    with start_run(str(tmp_path), "segment", run_id="feb") as older:
+        if moment == "before publishing":
+            newer.append(publish(tmp_path, newer_id))
+        else:
+            monkeypatch.setattr(Location, "write_text", overtaken)
+        assert not older.publish()
+    assert latest(tmp_path) == newer[0].folder.name
+
+
+def test_a_held_back_run_removes_nothing(tmp_path):
+    publish(tmp_path, "jan"), publish(tmp_path, "feb")
+    before = contents(tmp_path)
+    publish(tmp_path, "mar", keep=1, hold_back=True)
+    assert before.items() <= contents(tmp_path).items()
+
+
+def test_keep_removes_a_killed_run_after_a_week(tmp_path, monkeypatch):
+    publish(tmp_path, "jan")
+    subprocess.run([sys.executable, publisher.__file__, tmp_path, "killed", "12"])
+    publish(tmp_path, "feb", keep=1)
+    assert folders(tmp_path) == ["feb", "jan", "killed"]
+    later = time.time() + 8 * 24 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    publish(tmp_path, "mar", keep=1)
+    assert folders(tmp_path) == ["mar"]
+
+
+def test_a_scheduler_learns_what_became_of_a_run(tmp_path):
+    def status(run_id=None):
+        found = run_status(locate(tmp_path), run_id)
+        return found.exit_status, found.message.partition(":")[0]
+
+    assert status() == status("jan") == (1, "missing")
+    publish(tmp_path, "jan"), publish(tmp_path, "10:00", hold_back=True)
+    publish(tmp_path, "10:00", job="score", fresh=True)
+    assert status() == status("10:00") == (3, "held back")
+    assert (status("jan"), status("ja")) == ((0, "published"), (1, "missing"))
+    with start_run(str(tmp_path), "segment", run_id="10:00") as run:
+        assert status("10:00") == (1, "unfinished")
+        run.publish()
+    assert status("10:00") == status("jan") == (0, "published")
+    (tmp_path / "jan/assignments/part-0").unlink()
+    assert status("jan") == (1, "missing")
 
 
 def test_a_failed_run_leaves_nothing(tmp_path):
@@ -93,13 +171,15 @@ def test_keep_removes_only_what_the_product_wrote(tmp_path):
     assert contents(tmp_path / "mar") == {Path("mine.txt"): b"mine"}
 
 
-def test_a_rerun_finds_its_start_after_keep_has_removed_it(tmp_path):
-    model = (publish(tmp_path, "jan").folder / "model/centers").read_text()
-    for _ in range(3):
-        run = publish(tmp_path, "feb", keep=1)
-        assert folders(tmp_path) == [run.folder.name]
-    with start_run(str(tmp_path), "segment", run_id="feb") as run:
-        assert (run.previous / "model/centers").read_text() == model
+@pytest.mark.parametrize("keep", [1, 2])
+def test_a_rerun_finds_its_start_after_keep_has_removed_it(tmp_path, keep):
+    publish(tmp_path, "jan")
+    start = {part: (tmp_path / "jan" / part).read_text() for part in publisher.PARTS}
+    for hold_back in (False, False, True, False):
+        publish(tmp_path, "feb", keep=keep, hold_back=hold_back)
+        with start_run(str(tmp_path), "segment", run_id="feb") as run:
+            assert {part: (run.previous / part).read_text() for part in start} == start
+    assert "jan" not in folders(tmp_path)
 
 
 def test_keep_spares_the_start_of_a_run_under_way(tmp_path):
@@ -153,11 +233,11 @@ def test_runs_at_once_leave_a_whole_run(tmp_path, run_ids):
 
         def job(run_id, output=output, gate=gate):
             gate.wait()
-            return publish(output, run_id, keep=1).folder.name
+            return publish(output, run_id, keep=1).record
 
         with ThreadPoolExecutor(len(run_ids)) as pool:
-            written = set(pool.map(job, run_ids))
-        assert len(written) == len(run_ids) and latest(output) in written
+            written = {record.folder: record.order for record in pool.map(job, run_ids)}
+        assert len(written) == len(run_ids) and latest(output) == max(written, key=written.get)
         assert publish(output, "next", keep=1).folder.name == latest(output)
 
 

@@ -25,6 +25,7 @@ class FileSystem(Protocol):
     def read(self, uri: str, limit: int | None, start: int) -> bytes: ...
     def write(self, uri: str, content: bytes) -> None: ...
     def move(self, uri: str, target: str) -> None: ...
+    def copy(self, uri: str, target: str) -> None: ...
     def remove(self, uri: str) -> None: ...
 
 
@@ -89,6 +90,13 @@ class LocalFiles:
 
     def move(self, uri: str, target: str) -> None:
         os.rename(local_path(uri), local_path(target))
+
+    def copy(self, uri: str, target: str) -> None:
+        os.makedirs(os.path.dirname(local_path(target)), exist_ok=True)
+        try:
+            os.link(local_path(uri), local_path(target))
+        except OSError:  # not every mount has hard links
+            shutil.copyfile(local_path(uri), local_path(target))
 
     def remove(self, uri: str) -> None:
         path = Path(local_path(uri))

@@ -83,7 +83,10 @@ class Location:
         return json.loads(self.read_bytes())
 
     def write_bytes(self, content: bytes) -> None:
-        """Creates or replaces the file, and its folders. Readers see the old or the new, never a part."""
+        """Creates or replaces the file, and its folders. Readers see the old or the new, never a part.
+
+        Where a rename cannot replace a file, there is a moment between the two with neither.
+        """
         self.files.write(self.uri, content)
 
     def write_text(self, text: str) -> None:
@@ -95,6 +98,10 @@ class Location:
     def move_to(self, target: Location) -> None:
         """Moves one file to a free name on the same file system."""
         self.files.move(self.uri, target.uri)
+
+    def copy_to(self, target: Location) -> None:
+        """Copies one file, which will not change, to a free name on the same file system."""
+        self.files.copy(self.uri, target.uri)
 
     def remove(self) -> None:
         """Deletes the file, or the folder with all it holds. A missing one is no error."""

@@ -1,23 +1,18 @@
-"""What a run folder says about itself, and which old folders `--keep` removes."""
+"""What a run folder says about itself, and which runs an output folder holds."""
 
 from __future__ import annotations
 
-import logging
-import posixpath
-import time
 from dataclasses import asdict, dataclass, field
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.store.locations import Location
 
-log = logging.getLogger(__name__)
-
 FORMAT = 1
 LATEST = "LATEST"
 RECORD = "run.json"
 CLAIM = "_running-"
-# A claim this old is taken to be that of a killed run.
-LONGEST_RUN_SECONDS = 7 * 24 * 3600
+# Their runs follow each other, so a folder that holds one is that job's, and so is its LATEST.
+OWNING_JOBS = ("segment", "news")
 
 
 @dataclass(frozen=True)
@@ -35,6 +30,8 @@ class Record:
     started: float
     held_back: bool = False
     files: list[str] = field(default_factory=list)
+    table: str | None = None
+    table_columns: list[str] = field(default_factory=list)
 
     @property
     def order(self) -> tuple[float, float]:
@@ -80,39 +77,32 @@ def is_whole(folder: Location) -> bool:
     return record is not None and set(record.files) <= set(folder.walk())
 
 
-def prune(output: Location, current: Record, keep: int) -> None:
-    """Removes this job's runs that are older than the newest `keep` published ones.
-
-    A run drops its claim only after its turn at LATEST. So one with no claim, which LATEST does
-    not name when read afterwards, can never become LATEST, and is safe to remove with no lock.
-    """
-    settled, needed = [], {current.folder}
-    for folder in run_folders(output):
-        claim = read_claim(folder)
-        if claim and time.time() - claim.started < LONGEST_RUN_SECONDS:
-            needed.add(claim.started_from or "")
-        elif (record := read_record(folder)) and record.job == current.job:
-            settled.append(record)
-    needed.add(latest_name(output) or "")
-    kept = sorted((record.order for record in settled if not record.held_back), reverse=True)[:keep]
-    for record in settled:
-        if len(kept) == keep and record.order < kept[-1] and record.folder not in needed:
-            _remove(output / record.folder, record)
+def attempts(output: Location, run_id: str) -> list[Record]:
+    """The runs, finished or not, whose id starts with `run_id`; oldest first."""
+    folders = [folder for folder in run_folders(output) if folder.name.startswith(folder_name(run_id))]
+    found = (read_record(folder) or read_claim(folder) for folder in folders)
+    return sorted(filter(None, found), key=lambda record: record.started)
 
 
-def _remove(folder: Location, record: Record) -> None:
-    """Files that someone added stay. The record goes last, so that a later run finishes the work."""
-    present = set(folder.walk())
-    foreign = {path for path in present - {*record.files, RECORD} if not path.startswith(CLAIM)}
-    shared_folders = {parent for path in foreign for parent in _lineage(posixpath.dirname(path))}
-    ours = present - foreign - {RECORD}
-    for part in sorted({next(p for p in _lineage(path) if p not in shared_folders) for path in ours}):
-        (folder / part).remove()
-    (folder / RECORD if foreign else folder).remove()
-    log.info("Removed run %s%s", folder.name, ", but for the files added to it" if foreign else "")
+def finished_runs(output: Location) -> list[Record]:
+    """Those that were not held back, newest first."""
+    found = [record for record in map(read_record, run_folders(output)) if record and not record.held_back]
+    return sorted(found, key=lambda record: record.order, reverse=True)
 
 
-def _lineage(path: str) -> list[str]:
-    """a/b/c gives a, a/b, a/b/c."""
-    parts = path.split("/")
-    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
+def latest_record(output: Location) -> Record | None:
+    name = latest_name(output)
+    return read_record(output / name) if name else None
+
+
+def current_run(output: Location, job: str, other_than: str = "") -> Record | None:
+    """The run that LATEST names, if that is this job's; or else the job's newest whole one."""
+    latest = latest_record(output)
+    if latest and latest.job == job and not latest.held_back:
+        return latest
+    ours = (run for run in finished_runs(output) if run.job == job and run.folder != other_than)
+    return next((run for run in ours if is_whole(output / run.folder)), None)
+
+
+def folder_name(run_id: str) -> str:
+    return run_id.replace(":", "-")  # Hadoop takes a colon for the end of a scheme

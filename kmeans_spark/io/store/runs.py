@@ -7,16 +7,13 @@
         (run.folder / "summary.json").write_json(summary)
         run.publish()  # or run.hold_back()
 
-A run writes into a folder of its own, then its record, then LATEST, which is one small file.
-Leaving the block before that removes the folder.
+A run writes into a folder of its own, then its record, then the catalog table, then LATEST, which is one
+small file. Leaving the block before that removes the folder, and puts the table back.
 """
 
 from __future__ import annotations
 
 import logging
-import re
-import secrets
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -24,9 +21,11 @@ from typing import TYPE_CHECKING
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.io import outputs
-from kmeans_spark.io.store import catalog, records
+from kmeans_spark.io.store import records, retention
+from kmeans_spark.io.store.catalog import CatalogTable
 from kmeans_spark.io.store.locations import Location, locate
-from kmeans_spark.io.store.records import CLAIM, LATEST, RECORD, Record, read_record
+from kmeans_spark.io.store.opening import SAVED_START, claim_folder, plan_run
+from kmeans_spark.io.store.records import CLAIM, LATEST, OWNING_JOBS, RECORD, Record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,12 +33,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SAVED_START = "start"
-
 
 @dataclass
 class Run:
-    """`previous` is the folder to start from, if any: it holds model/ and summary.json."""
+    """`previous` is the folder to start from, if any: it holds model/, summary.json and assignments."""
 
     folder: Location
     previous: Location | None
@@ -47,8 +44,9 @@ class Run:
     claim: Location
     spark: SparkSession | None
     format: str
-    table: str | None
+    table: CatalogTable | None
     keep: int | None
+    folders_at_start: set[str]
     is_finished: bool = False
 
     @property
@@ -80,45 +78,113 @@ class Run:
         """None with no run before, or where `--keep` has left only its model."""
         return outputs.read_assignments(self.previous, self.spark) if self.previous else None
 
+    @property
+    def output(self) -> Location:
+        return self.folder.parent
+
     def publish(self) -> bool:
-        """Finishes the run. True if LATEST now names it, false if a newer run id stays there."""
-        output = self.folder.parent
-        if self.table and self._is_newest():
-            catalog.write_catalog_table(self.assignments(), self.table)
+        """Finishes the run. False if LATEST stays with a newer run, or with the job that owns the folder."""
         self._write_record(held_back=False)
-        is_newest = self._is_newest()
+        is_newest = self._newest().folder == self.folder.name
         if is_newest:
-            (output / LATEST).write_text(self.folder.name + "\n")
-        else:
-            log.info("LATEST stays at %s, which is newer than run %s", records.latest_name(output), self.id)
+            with self._table_replaced():
+                self._point_latest_at(self._newest())
         self.is_finished = True
         try:
             self.claim.remove()
+            if is_newest:
+                self._follow_newer_runs()
             if self.keep:
-                records.prune(output, self.record, self.keep)
+                retention.prune(self.output, self.record, self.keep)
         except OSError as error:
             log.warning("The run is published, but tidying up failed: %s", error)
-        return is_newest
+        if (latest := records.latest_name(self.output)) != self.folder.name:
+            log.info("LATEST stays at %s; run %s is in %s", latest, self.id, self.folder.name)
+        return latest == self.folder.name
 
     def hold_back(self) -> None:
-        """Finishes the run for a look only: LATEST stays, and no run will start from it."""
+        """Finishes the run for a look only: LATEST stays, nothing is removed, and no run starts from it."""
         self._write_record(held_back=True)
         self.is_finished = True
         self.claim.remove()
 
-    def _is_newest(self) -> bool:
-        latest = _latest(self.folder.parent)
-        return latest is None or latest.position <= self.record.position
-
     def _write_record(self, held_back: bool) -> None:
+        if not self.claim.exists():
+            raise FileNotFoundError(f"{self.folder} was removed while the run was under way")
         if self.keep and self.previous:
-            # --keep will remove the run before, and a rerun of this id must start from it still.
-            for path in self.previous.walk():
-                if path == "summary.json" or path.startswith("model/"):
-                    (self.folder / SAVED_START / path).write_bytes((self.previous / path).read_bytes())
+            self._save_start(self.previous, with_assignments=not held_back and self._start_may_be_pruned())
         files = [path for path in self.folder.walk() if not path.startswith(CLAIM)]
         self.record = replace(self.record, held_back=held_back, files=files)
+        if self.table and not held_back:
+            columns = self.table.rows_of(self.folder).columns
+            self.record = replace(self.record, table=self.table.name, table_columns=columns)
         self.record.write(self.folder / RECORD)
+
+    def _start_may_be_pruned(self) -> bool:
+        """Only then are its assignments worth copying, as they can be large."""
+        is_rerun = self.folder.name != records.folder_name(self.id)
+        return self.keep == 1 or is_rerun
+
+    def _save_start(self, start: Location, with_assignments: bool) -> None:
+        """--keep will remove the run before, and a rerun of this id must start from it still."""
+        parts = {"model", "summary.json", *(["assignments", "assignments.csv"] if with_assignments else [])}
+        for path in start.walk():
+            if path.partition("/")[0] in parts:
+                (start / path).copy_to(self.folder / SAVED_START / path)
+
+    def _newest(self) -> Record:
+        """Of this run, the job's current one, and those that began later and have been published."""
+        later = [run for run in records.run_folders(self.output) if run.name not in self.folders_at_start]
+        published = [records.read_record(run) for run in later if not records.read_claim(run)]
+        current = records.current_run(self.output, self.record.job)
+        ours = (run for run in (self.record, current, *published) if run and run.job == self.record.job)
+        return max((run for run in ours if not run.held_back), key=lambda run: run.order)
+
+    def _point_latest_at(self, run: Record) -> None:
+        latest = records.latest_record(self.output)
+        if latest and latest.job != run.job and latest.job in OWNING_JOBS:
+            return
+        if latest is None or latest.folder != run.folder:
+            (self.output / LATEST).write_text(run.folder + "\n")
+
+    def _follow_newer_runs(self) -> None:
+        """With no lock, two runs may write the table and LATEST in either order. Each looks again after its
+        turn, so whichever wrote last leaves both at the newer."""
+        written = self.record
+        while True:
+            newest = self._newest()
+            self._point_latest_at(newest)
+            if self.table and (self.table.run_held() or written.folder) != newest.folder:
+                self.table.write(self.output / newest.folder)
+            if newest.folder == written.folder:
+                return
+            written = newest
+
+    @contextmanager
+    def _table_replaced(self) -> Iterator[None]:
+        """The table holds this run's rows, unless the block fails before LATEST names it."""
+        if self.table is None:
+            yield
+            return
+        existed = self.table.exists()
+        try:
+            self.table.write(self.folder)
+            yield
+        except BaseException:
+            try:
+                self._restore(self.table, existed)
+            except Exception:
+                log.error("The table %s may not hold the run that LATEST names: run again", self.table.name)
+            raise
+
+    def _restore(self, table: CatalogTable, existed: bool) -> None:
+        held = table.run_held()
+        if held not in (None, self.folder.name):  # the write changed nothing
+            return
+        if current := records.current_run(self.output, self.record.job, other_than=self.folder.name):
+            table.write(self.output / current.folder)
+        elif held or not existed:
+            table.drop()
 
 
 @contextmanager
@@ -136,126 +202,31 @@ def start_run(
     """Opens a run of `job` in the folder `output`. Jobs that never start from a run pass `fresh`."""
     if keep is not None and keep < 1:
         raise InputError(f"--keep must be at least 1, not {keep}")
-    if table:
-        if spark is None:
-            raise ValueError("a catalog table needs a session")
-        catalog.check_catalog_table(spark, table)
+    if table and spark is None:
+        raise ValueError("a catalog table needs a session")
     root = locate(output, spark)
-
     if root.exists() and not root.is_dir():
         raise InputError(f"--output {root} is a file, not a folder")
-    record, previous = _plan(root, job, run_id, fresh)
+    catalog_table = CatalogTable(spark, table) if table and spark else None
+    if catalog_table:
+        catalog_table.check(root)
+    folders = {folder.name for folder in records.run_folders(root)}
+    record, previous = plan_run(root, job, run_id, fresh)
     try:
-        record, claim = _claim_folder(root, record)
+        record, claim = claim_folder(root, record)
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
         raise InputError(f"cannot write to --output {root}: {error.strerror or error}") from None
-    run = Run(root / record.folder, previous, record, claim, spark, format, table, keep)
+    run = Run(root / record.folder, previous, record, claim, spark, format, catalog_table, keep, folders)
     try:
         yield run
     finally:
         if not run.is_finished:
             with suppress(Exception):  # the failure that brought us here is the one to report
-                if latest_run(root) != run.folder:
-                    run.folder.remove()
+                if records.latest_name(root) != run.folder.name:
+                    retention.remove_unfinished(run.folder)
 
 
 def latest_run(output: Location) -> Location | None:
     """The folder that LATEST names, if `output` has one."""
     name = records.latest_name(output)
     return output / name if name else None
-
-
-def _latest(output: Location) -> Record | None:
-    folder = latest_run(output)
-    return read_record(folder) if folder else None
-
-
-def _plan(output: Location, job: str, run_id: str | None, fresh: bool) -> tuple[Record, Location | None]:
-    """The new run's record, and the folder that it starts from."""
-    now = time.time()
-    attempts = _attempts(output, job, run_id) if run_id is not None else []
-    run_id = run_id or time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(now))
-    latest = _latest(output)
-    if attempts:
-        position = attempts[-1].position
-        start = None if fresh else attempts[-1].started_from
-        previous = _start_of_rerun(output, attempts, start) if start else None
-    else:
-        # After the latest even where this machine's clock is behind the last one's.
-        position = max(now, latest.position + 0.001) if latest else now
-        start = None if fresh else _start_of_new_run(output, job, latest)
-        previous = output / start if start else None
-    return Record(job, run_id, _folder_name(run_id), start, position, now), previous
-
-
-def _folder_name(run_id: str) -> str:
-    if not re.fullmatch(r"[^\W_][\w.:+=@ -]{0,99}", run_id) or run_id.upper() == LATEST:
-        raise InputError(
-            f"--run-id {run_id!r} cannot name a folder: use up to 100 letters, digits and . _ - : + = @, "
-            f"starting with a letter or digit, other than {LATEST}"
-        )
-    return run_id.replace(":", "-")  # Hadoop takes a colon for the end of a scheme
-
-
-def _attempts(output: Location, job: str, run_id: str) -> list[Record]:
-    """Earlier runs of this id, finished or killed, oldest first."""
-    name = _folder_name(run_id)
-    folders = [folder for folder in records.run_folders(output) if folder.name.startswith(name)]
-    found = [read_record(folder) or records.read_claim(folder) for folder in folders]
-    return sorted((r for r in found if r and (r.job, r.id) == (job, run_id)), key=lambda r: r.started)
-
-
-def _start_of_new_run(output: Location, job: str, latest: Record | None) -> str | None:
-    if latest is None:
-        if folder := latest_run(output):
-            raise InputError(
-                f"{output / LATEST} names {folder.name!r}, which is not a finished run: "
-                "name one there, or start over with --fresh"
-            )
-        return None
-    if latest.job == job and not latest.held_back:
-        return latest.folder
-    found = [read_record(folder) for folder in records.run_folders(output)]
-    published = [record for record in found if record and record.job == job and not record.held_back]
-    return max(published, key=lambda record: record.order).folder if published else None
-
-
-def _start_of_rerun(output: Location, attempts: list[Record], start: str) -> Location:
-    if records.is_whole(output / start):
-        return output / start
-    for attempt in attempts:
-        if attempt.started_from == start and any(p.startswith(SAVED_START + "/") for p in attempt.files):
-            return output / attempt.folder / SAVED_START
-    raise InputError(
-        f"run {attempts[-1].id} started from {start}, which is gone from {output}: "
-        "use a new --run-id, or --fresh"
-    )
-
-
-def _claim_folder(output: Location, record: Record) -> tuple[Record, Location]:
-    """Takes the folder ID if it is free, and otherwise ID.SUFFIX.
-
-    Each run writes its claim and then looks for others. Of two at once, at least one sees the
-    other and steps aside.
-    """
-    token = secrets.token_hex(4)
-    folder = output / record.folder
-    if not folder.exists():
-        claim = folder / (CLAIM + token)
-        _write_claim(record, claim)
-        if [entry.name for entry in folder.entries()] == [claim.name]:
-            return record, claim
-        claim.remove()
-    record = replace(record, folder=f"{record.folder}.{token}")
-    claim = output / record.folder / (CLAIM + token)
-    _write_claim(record, claim)
-    return record, claim
-
-
-def _write_claim(record: Record, claim: Location) -> None:
-    try:
-        record.write(claim)
-    except OSError:
-        if claim.parent.is_dir() and not claim.parent.entries():
-            claim.parent.remove()
-        raise

@@ -14,9 +14,18 @@ from pyspark.sql import SparkSession
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.store.filesystems import Entry, FileSystem, LocalFiles, draft_of, local_path, scheme_of
+from kmeans_spark.redaction import without_secrets
 
 # An upload to these appears whole or not at all, while their rename is a copy.
 OBJECT_STORES = {"s3", "s3a", "s3n", "gs", "oss", "cos", "cosn", "obs", "swift"}
+# FileContext replaces a file in one step on these. On others it deletes the old one first, or is missing.
+HDFS_SCHEMES = {"hdfs", "webhdfs", "swebhdfs"}
+_PYTHON_ERRORS = {
+    "FileNotFoundException": FileNotFoundError,
+    "ParentNotDirectoryException": NotADirectoryError,
+    "AccessControlException": PermissionError,
+    "AccessDeniedException": PermissionError,
+}
 
 
 def resolve(path: str, spark: SparkSession) -> tuple[str, FileSystem]:
@@ -133,10 +142,11 @@ class HadoopFiles:
                 stream.close()
 
     def write(self, uri: str, content: bytes) -> None:
-        with self._open(uri) as (system, path):
-            system.mkdirs(path.getParent())
-            # How to replace a file in one step depends on what lies behind a mount point.
-            uri = f"{system.resolvePath(path.getParent()).toString()}/{path.getName()}"
+        if scheme_of(uri) not in OBJECT_STORES:
+            with self._open(uri) as (system, path):
+                system.mkdirs(path.getParent())
+                # How to replace a file in one step depends on what lies behind a mount point.
+                uri = f"{system.resolvePath(path.getParent()).toString()}/{path.getName()}"
         if scheme_of(uri) == "file":  # Hadoop would add a checksum file, which is a second step
             return LocalFiles().write(uri, content)
         if scheme_of(uri) in OBJECT_STORES:
@@ -144,26 +154,52 @@ class HadoopFiles:
         draft = draft_of(uri)
         try:
             self._create(draft, content)
-            self.move(draft, uri)
-        except OSError:
+            self._replace(draft, uri)
+        except BaseException:
             self.remove(draft)
             raise
 
     def move(self, uri: str, target: str) -> None:
-        from pyspark import SparkContext
-
         with self._open(uri) as (system, path):
             if not system.rename(path, self._path(target)):
-                # HDFS replaces a file only through FileContext.
-                rename = getattr(self._hadoop, "Options$Rename")
-                options = cast(Any, SparkContext._gateway).new_array(rename, 1)
-                options[0] = rename.OVERWRITE
-                context = self._hadoop.FileContext.getFileContext(path.toUri(), self._settings)
-                context.rename(path, self._path(target), options)
+                raise OSError(f"cannot rename {uri} to {target}")
+
+    def copy(self, uri: str, target: str) -> None:
+        with self._open(uri) as (system, path):
+            self._hadoop.FileUtil.copy(system, path, system, self._path(target), False, self._settings)
 
     def remove(self, uri: str) -> None:
         with self._open(uri) as (system, path):
             system.delete(path, True)
+
+    def _replace(self, draft: str, target: str) -> None:
+        if scheme_of(target) in HDFS_SCHEMES:
+            return self._replace_on_hdfs(draft, target)
+        try:
+            return self.move(draft, target)
+        except OSError:
+            if self.stat(target) is None:
+                raise
+        # No rename replaces a file here. Setting the old one aside lets a failure put it back.
+        old = draft_of(target)
+        try:
+            self.move(target, old)
+            self.move(draft, target)
+        except BaseException:
+            if self.stat(target) is None:
+                self.move(old, target)
+            raise
+        self.remove(old)
+
+    def _replace_on_hdfs(self, draft: str, target: str) -> None:
+        from pyspark import SparkContext
+
+        with self._open(draft) as (_, path):
+            rename = getattr(self._hadoop, "Options$Rename")
+            options = cast(Any, SparkContext._gateway).new_array(rename, 1)
+            options[0] = rename.OVERWRITE
+            context = self._hadoop.FileContext.getFileContext(path.toUri(), self._settings)
+            context.rename(path, self._path(target), options)
 
     def _entries_below(self, uri: str, listing: Any) -> list[Entry]:
         statuses = self._jvm.org.apache.hadoop.util.functional.RemoteIterators.toList(listing)
@@ -204,10 +240,10 @@ class HadoopFiles:
             yield path.getFileSystem(self._settings), path
         except Py4JJavaError as error:
             cause = error.java_exception
-            is_missing = cause.getClass().getSimpleName() == "FileNotFoundException"
-            raise (FileNotFoundError if is_missing else OSError)(f"{uri}: {cause.getMessage()}") from error
+            kind = _PYTHON_ERRORS.get(cause.getClass().getSimpleName(), OSError)
+            raise kind(without_secrets(f"{uri}: {cause.getMessage()}".splitlines()[0])) from error
         except PySparkException as error:
-            raise OSError(f"{uri}: {str(error).splitlines()[0]}") from error
+            raise OSError(without_secrets(f"{uri}: {error}".splitlines()[0])) from error
 
 
 def _path_of(uri: str) -> str:

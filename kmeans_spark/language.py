@@ -114,9 +114,9 @@ def _reading(text: str, known: dict[str, tuple[int, str]] | None = None) -> tupl
 
 @cache
 def _literals() -> dict[str, list[str]]:
-    from kmeans_spark.chinese import CATALOGUE
+    from kmeans_spark.chinese import SENTENCES
 
-    return {template: [part[0] for part in Formatter().parse(template)] for template in CATALOGUE}
+    return {template: [part[0] for part in Formatter().parse(template)] for template in SENTENCES}
 
 
 @cache
@@ -125,6 +125,6 @@ def _pattern(template: str) -> re.Pattern[str]:
     for literal, name, number_format, _ in Formatter().parse(template):
         pattern += re.escape(literal)
         if name:
-            value = r"\S+?" if number_format else ".*?"
+            value = r"[-+.,e%\d]+?" if number_format else ".*?"
             pattern += f"(?P={name})" if f"(?P<{name}>" in pattern else f"(?P<{name}>{value})"
     return re.compile(pattern, re.DOTALL)

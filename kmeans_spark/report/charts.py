@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from kmeans_spark.language import say, translate
 from kmeans_spark.report.projection import Plane
 from kmeans_spark.report.style import INK, MUTED, PALETTE, THEME, color_of
 from kmeans_spark.report.wording import shorten
@@ -121,16 +122,20 @@ def curve(
 
 
 def sweep(
-    ks: Sequence[int], wssse: Sequence[float], silhouette: Sequence[float | None], chosen: int
+    ks: Sequence[int],
+    wssse: Sequence[float],
+    silhouette: Sequence[float | None],
+    chosen: int,
+    language: str = "en",
 ) -> list[Spec]:
     """The two curves behind a choice of k."""
     return [
-        curve(ks, wssse, "k", "Spread within clusters (WSSSE)", chosen),
-        curve(ks, silhouette, "k", "Separation (silhouette)", chosen),
+        curve(ks, wssse, "k", translate(say("Spread within clusters (WSSSE)"), language), chosen),
+        curve(ks, silhouette, "k", translate(say("Separation (silhouette)"), language), chosen),
     ]
 
 
-def dendrogram(tree: Mapping[str, Any], names: Mapping[int, str]) -> Spec:
+def dendrogram(tree: Mapping[str, Any], names: Mapping[int, str], language: str = "en") -> Spec:
     """Leaves down the right side; each fork stands at the cost that merging its branches adds."""
     leaves: list[Spec] = []
     lines: list[Spec] = []
@@ -155,7 +160,8 @@ def dendrogram(tree: Mapping[str, Any], names: Mapping[int, str]) -> Spec:
         _layer({"type": "circle", "size": 150, "opacity": 1}, leaves, _OWN_COLOR),
         _layer({"type": "text", "align": "left", "dx": 12, "fontSize": 13, "color": INK}, leaves, _TEXT),
     ]
-    x = {"scale": {"reverse": True}, "axis": {"title": "cost added by merging", "tickCount": 6}}
+    title = translate(say("cost added by merging"), language)
+    x = {"scale": {"reverse": True}, "axis": {"title": title, "tickCount": 6}}
     y = {"scale": {"domain": [len(leaves) - 0.5, -0.5], "nice": False}, "axis": None}
     return figure(layers, x, y, height=30 * len(leaves))
 

@@ -67,6 +67,7 @@ class Choice:
     """Why this k. With a fixed k, give only the reason."""
 
     reason: str
+    k: int | None = None  # the one chosen, if merging has left fewer clusters
     ks: Sequence[int] = ()
     wssse: Sequence[float] = ()
     silhouette: Sequence[float | None] = ()

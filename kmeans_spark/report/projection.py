@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from kmeans_spark.language import say, translate
 from kmeans_spark.report.wording import shorten
 
 MAX_POINTS = 2000
@@ -27,14 +28,16 @@ class Plane:
         return np.asarray(rows @ self.axes) - self.origin @ self.axes
 
 
-def plane_for(rows: Any, centers: np.ndarray, columns: Sequence[str] = (), numbered: bool = True) -> Plane:
+def plane_for(
+    rows: Any, centers: np.ndarray, columns: Sequence[str] = (), numbered: bool = True, language: str = "en"
+) -> Plane:
     """The columns themselves if there are one or two, or else the plane that spreads the centres most."""
     width = centers.shape[1]
     if width <= 2 and numbered:
         return Plane(np.zeros(width), np.eye(width, 2), [*(columns or "xy"[:width]), ""], numbered=True)
     origin = centers.mean(axis=0)
     axes = np.eye(width, 2) if width <= 2 else _spreading_axes(rows, centers, origin)
-    return Plane(origin, axes, [_direction(axis, columns) for axis in axes.T], numbered=False)
+    return Plane(origin, axes, [_direction(axis, columns, language) for axis in axes.T], numbered=False)
 
 
 def _spreading_axes(rows: Any, centers: np.ndarray, origin: np.ndarray) -> np.ndarray:
@@ -47,7 +50,7 @@ def _spreading_axes(rows: Any, centers: np.ndarray, origin: np.ndarray) -> np.nd
     return axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
 
 
-def _direction(axis: np.ndarray, columns: Sequence[str]) -> str:
+def _direction(axis: np.ndarray, columns: Sequence[str], language: str) -> str:
     """The columns that count most in an axis, on the side where they are high."""
     if not columns:
         return ""
@@ -55,7 +58,8 @@ def _direction(axis: np.ndarray, columns: Sequence[str]) -> str:
     low, high = (
         ", ".join(shorten(columns[i], 32) for i in leading if sign * axis[i] > 0) for sign in (-1, 1)
     )
-    return "   ·   ".join(filter(None, [low and f"← higher {low}", high and f"higher {high} →"]))
+    ends = [low and say("← higher {columns}", columns=low), high and say("higher {columns} →", columns=high)]
+    return "   ·   ".join(translate(end, language) for end in ends if end)
 
 
 def spread_indices(count: int, limit: int = MAX_POINTS) -> np.ndarray:

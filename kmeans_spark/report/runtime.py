@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
-from uuid import uuid4
 
-CACHE_FOLDER = Path(__file__).with_name("__pycache__")
+from kmeans_spark.core.kernels.cache import cache_folders
 
 _bundling = Lock()
 
@@ -20,22 +19,40 @@ def vega_script() -> str:
         return _bundle()
 
 
+def cache_folder() -> Path | None:
+    """The first of the folders for compiled code that can be written."""
+    for folder in cache_folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
 @cache
 def _bundle() -> str:
-    """Bundling takes seconds, so the result is kept with the compiled code, where that is writable."""
-    kept = CACHE_FOLDER / f"vega-{version('vl-convert-python')}.js"
-    with suppress(OSError):
-        return kept.read_text(encoding="utf-8")
+    """Bundling takes over a second, so the result is kept with the compiled code."""
+    name = f"vega-{_installed_size()}.js"
+    for folder in cache_folders():
+        with suppress(OSError):
+            return (folder / name).read_text(encoding="utf-8")
 
     import vl_convert
 
     script = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # the stub omits the defaults
-    draft = kept.with_suffix(f".{uuid4().hex}")
-    with suppress(OSError):
-        CACHE_FOLDER.mkdir(exist_ok=True)
-        try:
-            draft.write_text(script, encoding="utf-8")
-            os.replace(draft, kept)  # another run must never read half a script
-        finally:
-            draft.unlink(missing_ok=True)
+    if writable := cache_folder():
+        draft = writable / f"{name}.{os.urandom(8).hex()}"
+        with suppress(OSError):
+            try:
+                draft.write_text(script, encoding="utf-8")
+                draft.replace(writable / name)  # another run must never read half a script
+            finally:
+                draft.unlink(missing_ok=True)
     return script
+
+
+def _installed_size() -> int:
+    """Tells one release of vl-convert from another, without the cost of `importlib.metadata`."""
+    spec = find_spec("vl_convert")
+    files = Path(spec.origin).parent.glob("vl_convert*") if spec and spec.origin else ()
+    return sum(file.stat().st_size for file in files)

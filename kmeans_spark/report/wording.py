@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from kmeans_spark.language import say
 from kmeans_spark.report.content import Trait
 
 MISSING = "–"
@@ -15,6 +16,51 @@ class Verdict(NamedTuple):
     word: str
     tone: str  # "good", "fair" or "poor": a style of the page
     meaning: str = ""
+
+
+class Nouns(NamedTuple):
+    unit: str
+    units: str
+    group: str
+    groups: str
+
+
+_NOUNS = {
+    "customer": (say("customer"), say("customers")),
+    "article": (say("article"), say("articles")),
+    "segment": (say("segment"), say("segments")),
+    "topic": (say("topic"), say("topics")),
+}
+_PERIODS = {
+    "hour": say("hour"),
+    "day": say("day"),
+    "week": say("week"),
+    "month": say("month"),
+    "year": say("year"),
+}
+_LEVELS = {"(blank)": say("(blank)"), "(other)": say("(other)")}
+_IDLE = 0.02  # of a column's variation, between the clusters
+
+
+def nouns(unit: str, group: str) -> Nouns:
+    return Nouns(*_NOUNS[unit], *_NOUNS[group])
+
+
+def counted(number: int, noun: str) -> str:
+    """Chinese counts each kind of thing with its own measure word."""
+    measured = {
+        "customer": say("{count:,} customers", count=number) if number != 1 else say("1 customer"),
+        "article": say("{count:,} articles", count=number) if number != 1 else say("1 article"),
+    }
+    return measured.get(noun) or say("{count:,} {groups}", count=number, groups=_NOUNS[noun][number != 1])
+
+
+def period(name: str) -> str:
+    return _PERIODS[name]
+
+
+def level(name: str) -> str:
+    return _LEVELS.get(name, name)
 
 
 def amount(value: float | None) -> str:
@@ -68,39 +114,54 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def separation(silhouette: float) -> Verdict:
-    if silhouette >= 0.5:
-        return Verdict("Distinct", "good", "There are clear gaps between them.")
-    if silhouette >= 0.25:
-        return Verdict("Moderate", "good", "They have clear cores and touch at the edges.")
-    return Verdict("Overlapping", "fair", "They shade into one another, so read the borders as soft.")
+def separation(silhouette: float, scale: tuple[float, float]) -> Verdict:
+    if silhouette >= scale[1]:
+        return Verdict(say("Distinct"), "good", say("There are clear gaps between them."))
+    if silhouette >= scale[0]:
+        return Verdict(say("Moderate"), "good", say("They have clear cores and touch at the edges."))
+    return Verdict(
+        say("Overlapping"), "fair", say("They shade into one another, so read the borders as soft.")
+    )
 
 
 def stability(agreement: float) -> Verdict:
     if agreement >= 0.85:
-        return Verdict("Stable", "good", "Other samples of the same data give nearly the same groups.")
+        return Verdict(
+            say("Stable"), "good", say("Other samples of the same data give nearly the same groups.")
+        )
     if agreement >= 0.7:
-        return Verdict("Fairly stable", "fair", "Other samples give similar groups, with some borders moved.")
-    return Verdict("Unstable", "poor", "Other samples give different groups: this is one cut among several.")
+        meaning = say("Other samples give similar groups, with some borders moved.")
+        return Verdict(say("Fairly stable"), "fair", meaning)
+    meaning = say("Other samples give different groups: this is one cut among several.")
+    return Verdict(say("Unstable"), "poor", meaning)
 
 
 def drift(psi: float) -> Verdict:
     if psi >= 0.25:
-        return Verdict("Large shift", "poor")
-    return Verdict("Some shift", "fair") if psi >= 0.1 else Verdict("Steady", "good")
+        return Verdict(say("Large shift"), "poor")
+    return Verdict(say("Some shift"), "fair") if psi >= 0.1 else Verdict(say("Steady"), "good")
+
+
+def use(is_used: bool, separation: float | None) -> Verdict:
+    if not is_used:
+        return Verdict(say("Left out"), "")
+    if separation is not None and separation < _IDLE:
+        return Verdict(say("Used, to little effect"), "fair")
+    return Verdict(say("Used"), "good")
 
 
 def speed(ours: float, theirs: float) -> Verdict:
-    times = f"{amount(ours)} s against MLlib's {amount(theirs)} s"
+    times = say("{ours} s against MLlib's {theirs} s", ours=amount(ours), theirs=amount(theirs))
     if ours <= theirs:
-        return Verdict(f"{theirs / ours:.1f}x faster", "good", times)
-    return Verdict(f"{ours / theirs:.1f}x slower", "poor", times)
+        return Verdict(say("{ratio:.1f}x faster", ratio=theirs / ours), "good", times)
+    return Verdict(say("{ratio:.1f}x slower", ratio=ours / theirs), "poor", times)
 
 
 def cost(ours: float, theirs: float) -> Verdict:
     if math.isclose(ours, theirs, rel_tol=0.001):
-        return Verdict("The same", "", "to within 0.1%")
+        return Verdict(say("The same"), "", say("to within 0.1%"))
     if ours < theirs:
-        return Verdict(f"{percent(1 - ours / theirs)} lower", "good", "tighter clusters than MLlib's")
-    excess = f"{percent(ours / theirs - 1)} higher" if theirs else "Higher"
-    return Verdict(excess, "poor", "looser clusters than MLlib's")
+        saving = say("{share} lower", share=percent(1 - ours / theirs))
+        return Verdict(saving, "good", say("tighter clusters than MLlib's"))
+    excess = say("{share} higher", share=percent(ours / theirs - 1)) if theirs else say("Higher")
+    return Verdict(excess, "poor", say("looser clusters than MLlib's"))

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy import sparse
 from kmeans_spark import cli
 from kmeans_spark.report import content as c
 from kmeans_spark.report import runtime, wording
-from kmeans_spark.report.pages import render_clusters, render_compare
+from kmeans_spark.report.pages import render_cards, render_clusters, render_compare
 from kmeans_spark.report.projection import MAX_POINTS, plane_for
 
 HOSTILE = "</script><b id=x>\"'\\{{7}}<!--"
@@ -61,14 +62,14 @@ def full_report(text="Spend", rows=600, width=5):
             moves={(0, 0): 270, (0, 1): 30, (1, 1): 100},
             joined=200,
             left=5,
-            previous_sizes={0: 305, 1: 100},
+            previous_sizes={0: 305, 1: 100, 2: 0},
             drift={text: 0.3},
         ),
         accounting=c.Accounting(
             rows_read=607,
             rows_clustered=600,
             rejected={text: 7},
-            columns=[c.ColumnFate(name=text, used=False, treatment=text)],
+            columns=[c.ColumnTreatment(name=text, used=False, treatment=text)],
             notes=[text],
         ),
     )
@@ -78,7 +79,7 @@ def test_page_answers_the_questions_in_order_and_draws_offline(open_page):
     page = open_page(render_clusters(full_report()))
 
     sections = [section.get_attribute("id") for section in page.locator("section").all()]
-    assert sections == ["groups", "choice", "soundness", "map", "tree", "changes", "data"]
+    assert sections == ["groups", "changes", "choice", "soundness", "map", "tree", "data"]
     assert page.locator("figure.chart svg").count() == page.locator("figure.chart").count() == 7
     assert page.locator("#map .mark-symbol path").count() == 600 + 3
     assert page.locator("#groups svg").first.locator("text").all_text_contents() == [
@@ -91,6 +92,169 @@ def test_page_answers_the_questions_in_order_and_draws_offline(open_page):
     assert "Of the 400 customers in both runs, 30 (8%) changed segment" in page.inner_text("#changes")
     assert "Large shift" in page.inner_text("#changes")
     assert "Unstable" in page.inner_text("header")
+
+
+def segment_report(text="Spend", language="en"):
+    """Clusters 0, 4 and 9 of customers, with value, rules, another k and rows left out."""
+    rule = c.MeasuredRule(sql=f"`{text}` >= 5 AND recency < 30", precision=0.91, recall=0.64)
+    sizes, values = {0: 600, 4: 120, 9: 280}, {0: 0.25, 4: 0.62, 9: 0.13}
+    return c.ClusterReport(
+        run=c.Run(source="1.csv", run_id="2", language=language),
+        clusters=[
+            c.Cluster(
+                number=n, name=f"{text} {n}", size=size, value_share=values[n], rule=rule, is_new=n == 9
+            )
+            for n, size in sizes.items()
+        ],
+        value="monetary",
+        profile=[
+            # A few large values pull the last average above the overall one, against its contrast.
+            c.Trait(column=text, overall=100, values=[40, 390, 110], contrasts=[-0.2, 2, -0.4]),
+            c.Trait(column="recency", overall=50, values=[51, 49, 48], contrasts=[0.05, -0.05, -0.1]),
+        ],
+        choice=c.Choice(reason=""),
+        soundness=c.Soundness(wssse=1.0, silhouette=0.3, stability=0.9),
+        alternatives=[
+            c.Alternative(
+                names=[f"{text} 1", f"{text} 2"], overlap={(4, 0): 12, (9, 0): 8, (9, 1): 20, (0, 1): 60}
+            )
+        ],
+        changes=c.Changes(
+            previous_run="1",
+            moves={(0, 0): 500, (0, 4): 100, (4, 9): 50, (4, 4): 350},
+            previous_sizes={0: 600, 4: 390, 7: 10},
+            previous_names={7: f"{text} 7"},
+            ended=[7],
+            refitted=True,
+            moved_by_refit=110,
+        ),
+        accounting=c.Accounting(
+            rows_read=1305,
+            rows_clustered=1000,
+            rejected={text: 5},
+            filtered={f"{text}!": 300},
+            columns=[
+                c.ColumnTreatment(name=text, used=True, treatment=""),
+                c.ColumnTreatment(name="recency", used=True, treatment="", derived=True),
+            ],
+        ),
+    )
+
+
+def news_report(text="Sport", language="en"):
+    """Twice the articles of the day before: topic 1 only keeps its share, and topic 2 gains by chance."""
+    sizes = {0: 300, 1: 380, 2: 6, 5: 114}
+    return c.ClusterReport(
+        run=c.Run(source="1.csv", run_id="2", language=language),
+        unit="article",
+        group="topic",
+        clusters=[
+            c.Cluster(
+                number=n, name=f"{text} {n}", size=size, is_new=n == 5, stories=size - 2, keywords={text: 1.0}
+            )
+            for n, size in sizes.items()
+        ],
+        soundness=c.Soundness(wssse=1.0, silhouette=0.12, scale=(0.04, 0.08)),
+        changes=c.Changes(
+            previous_run="1",
+            previous_sizes={0: 80, 1: 190, 2: 2, 3: 128},
+            previous_names={3: f"{text} 3"},
+            ended=[3],
+            joined=800,
+            left=400,
+        ),
+        unfamiliar=c.Unfamiliar(rows=80, keywords={text: 1.0}, examples=[text]),
+        timeline=c.Timeline(
+            period="day", starts=["2024-05-01", "2024-05-02"], sizes={0: [100, 200], 5: [0, 114]}, undated=3
+        ),
+        stories=[c.Story(text=text, copies=25, cluster=5)],
+        accounting=c.Accounting(rows_read=800, rows_clustered=800),
+    )
+
+
+def cells(page, selector):
+    return [row.locator("td").all_inner_texts() for row in page.locator(f"{selector} tr").all()[1:]]
+
+
+def test_segments_lead_with_value_and_give_rules_and_alternatives(open_page):
+    page = open_page(render_clusters(segment_report()))
+
+    assert page.inner_text("h1") == "12% of customers, 62% of revenue"
+    assert "Spend 4" in page.inner_text(".subtitle")
+    assert cells(page, "#rules")[0][1:] == ["`Spend` >= 5 AND recency < 30", "91%", "64%"]
+    assert "not in the input: recency." in page.inner_text("#rules")
+    # 0.6 x 0.2² + 0.12 x 2² + 0.28 x 0.4²
+    assert page.locator("#separations .bar b").all_inner_texts() == ["55%", "0.5%"]
+    assert [line[1] for line in cells(page, "#data .panel:last-child")] == ["Used", "Used, to little effect"]
+    assert page.inner_text("#alternatives .origin >> nth=0").split() == ["Spend", "2", "0", "9", "80%"]
+    assert "1,000 were used. 300 were left out on purpose. 5 could not be used" in page.inner_text("#data")
+    assert page.inner_text(".tile:last-child b") == "5"
+
+
+def test_heat_map_is_deeper_where_the_figure_shown_is_further(open_page):
+    page = open_page(render_clusters(segment_report()))
+    read = "cells => cells.map(cell => getComputedStyle(cell).backgroundColor.match(/[\\d.]+/g).map(Number))"
+    low, high, little, *pale = page.eval_on_selector_all(".profile td[style]", read)
+
+    assert high[3] > low[3] > little[3] > 0
+    assert high[:3] == little[:3] != low[:3]
+    assert max(each[3] for each in pale) < high[3] / 5
+
+
+def test_moves_are_split_by_cause_and_not_counted_under_another_k(open_page):
+    report = segment_report()
+    page = open_page(render_clusters(report))
+    assert "40 moved by behaving differently, and 110 only because a boundary" in page.inner_text("#changes")
+    assert "4% by behaviour" in page.inner_text("header")
+
+    for change in ({"regrouped": True}, {"previous_sizes": {0: 600, 4: 400}}):
+        page = open_page(render_clusters(replace(report, changes=replace(report.changes, **change))))
+        assert "changed segment" not in page.inner_text("body").lower()
+        assert "Where the earlier segments went" in page.inner_text("#changes")
+
+
+def test_news_opens_with_what_is_new_growing_and_gone(open_page):
+    page = open_page(render_clusters(news_report()))
+
+    assert page.locator("section").first.get_attribute("id") == "new"
+    assert [" ".join(text.split()) for text in page.locator("#new .cards .panel").all_inner_texts()] == [
+        "New 5 Sport 5 14%",
+        "Growing 0 Sport 0 20% → 38%",
+        "Gone 3 Sport 3 32%",
+    ]
+    assert "80 articles (10%)" in page.inner_text("#unfamiliar")
+    assert [line[2] for line in cells(page, "#timeline")] == ["200 2024-05-02", "0", "0", "114 2024-05-02"]
+    assert cells(page, "#stories")[0][1] == "25"
+    assert "Distinct" in page.inner_text("header")
+    assert "New since then" not in page.inner_text("#changes")
+
+
+@pytest.mark.parametrize("make", [segment_report, news_report, full_report])
+def test_a_chinese_page_has_no_english_sentence(open_page, make):
+    report = make("会员")
+    page = open_page(render_clusters(replace(report, run=replace(report.run, language="zh"))))
+    words = set(re.findall("[A-Za-z]{2,}", page.inner_text("body")))
+    ours = "Spark SQL SELECT AND export toSQL rejected kmeans spark WSSSE NMI PSI novelty"
+    assert words <= {*ours.split(), "csv", "recency", "Region", "other", "constructor"}
+    assert page.get_attribute("html", "lang") == "zh"
+
+
+@pytest.mark.parametrize("make", [segment_report, news_report])
+def test_hostile_text_stays_text_in_rules_news_and_notebooks(open_page, make):
+    for render in (render_clusters, render_cards):
+        page = open_page(render(make(HOSTILE)), width=380)
+        assert page.locator("#x").count() == 0
+        assert HOSTILE in page.inner_text("article >> nth=0")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_notebook_cards_run_no_script_and_style_only_themselves(open_page):
+    fragment = render_cards(segment_report())
+    page = open_page(f"<meta charset=utf-8><p class='panel'>outside</p>{fragment}")
+    assert "<script" not in fragment
+    assert page.locator("article code").count() == 3
+    padding = "panels => panels.map(panel => getComputedStyle(panel).paddingLeft)"
+    assert page.eval_on_selector_all(".panel", padding) == ["0px", "20px", "20px", "20px"]
 
 
 def test_hostile_cells_stay_text(open_page):
@@ -202,7 +366,7 @@ def test_map_axes_name_the_columns_that_lead_them():
 def test_vega_script_is_the_same_where_it_cannot_be_kept(tmp_path, monkeypatch):
     usual = runtime.vega_script()
     (tmp_path / "file").touch()
-    monkeypatch.setattr(runtime, "CACHE_FOLDER", tmp_path / "file" / "cache")
+    monkeypatch.setattr(runtime, "cache_folders", lambda: [tmp_path / "file" / "cache"])
     assert runtime._bundle.__wrapped__() == usual
 
 

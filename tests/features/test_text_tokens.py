@@ -32,7 +32,7 @@ def words(text, name="rjieba", **lists):
         ("profit < loss and cost > gain", "profit loss cost gain"),
         ("足球❤️😀比赛", "足球 比赛"),
         ("我們的球隊\0隨著比賽，這個銀行裡", "球队 比赛 银行 里"),
-        ("乾隆时显著发展的體育", "乾隆 时 显著 发展 体育"),
+        ("乾隆时发展卓著的體育", "乾隆 时 发展 卓著 体育"),
         ("Amazon.com shares, see www.example.org/a or ann@example.org: chart.png", "amazon shares see"),
         ("<script>track('page')</script>profit<style>p {color: red}</style>", "profit"),
         (

@@ -61,18 +61,21 @@ class Data(ExitStack):
         return f"{lost} true clusters not found" if lost else ""
 
     @cached_property
-    def stored(self) -> DataFrame:
-        """Straight from Parquet, in files of equal size for each core."""
-        assert self.spark
+    def files(self) -> str:
+        """A folder of Parquet files, of equal size for each core."""
         folder = self.enter_context(tempfile.TemporaryDirectory(dir=self.settings.folder))
         cores = os.cpu_count() or 1
         files = cores * math.ceil(8 * self.rows.size / cores / _FILE_BYTES)
         for number, part in enumerate(np.array_split(np.arange(self.shape.rows), files)):
             table = pa.table({"row": part, "features": _vectors(self.rows[part])})
             pq.write_table(table, f"{folder}/{number}.parquet", use_dictionary=False)
-        return self.spark.read.schema(StructType().add("row", "long").add("features", VectorUDT())).parquet(
-            folder
-        )
+        return folder
+
+    @cached_property
+    def stored(self) -> DataFrame:
+        assert self.spark
+        schema = StructType().add("row", "long").add("features", VectorUDT())
+        return self.spark.read.schema(schema).parquet(self.files)
 
     @cached_property
     def frame(self) -> DataFrame:

@@ -67,6 +67,7 @@ SHAPES = {
     shape.name: shape
     for shape in (
         Shape("small", 100_000, 190, 8),
+        Shape("short", 120_000, 160, 10),
         Shape("mid", 2_000_000, 32, 50),
         Shape("tall", 10_000_000, 8, 20),
         Shape("wide", 200_000, 384, 256),

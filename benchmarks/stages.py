@@ -11,7 +11,7 @@ from functools import partial
 
 from pyspark.sql import SparkSession
 
-from benchmarks import on_arrays, on_spark, processes
+from benchmarks import first_fit, on_arrays, on_spark, processes
 from benchmarks.data import Data
 from benchmarks.peers.start import builder
 from benchmarks.results import Row
@@ -31,6 +31,7 @@ class Stage:
 STAGES = {
     "spark": Stage(on_spark.SUITES, lambda: builder().master("local[*]").getOrCreate()),
     "arrays": Stage(on_arrays.SUITES),
+    "first": Stage(first_fit.SUITES),
     "remote": Stage(on_spark.CONNECT_SUITES, lambda: builder().remote("local[*]").getOrCreate()),
     "jobs": Stage(processes.SUITES),
 }
@@ -56,7 +57,7 @@ def _shape_rows(
 
     def row(suite: Suite, data: Data) -> Row:
         path = (suite.measure, data.shape.kind == "tfidf")
-        if path not in warm:
+        if suite.warms_up and path not in warm:
             warm.add(path)
             _warm_up(suite, data)
         outcome = suite.measure(data)

@@ -54,6 +54,7 @@ class Suite:
     least: float | None = None
     cost: float = 1
     is_default: bool = True
+    warms_up: bool = True
 
 
 def timed(

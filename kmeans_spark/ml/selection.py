@@ -22,12 +22,14 @@ _MEASURES = ("silhouette", "silhouette_error", "silhouette_squared", "calinski_h
 class KSelection:
     """`table` has a row per k, and `models` a model per k.
 
-    `structured` is False where evenly spread rows would cluster as well. `stability` is the mean
-    adjusted Rand index between fits of the chosen k on resampled rows.
+    `alternatives` are up to two other k that are about as good. `structured` is False where evenly
+    spread rows would cluster as well. `stability` is the mean adjusted Rand index between fits of the
+    chosen k on resampled rows.
     """
 
     k: int
     reason: str
+    alternatives: list[int]
     structured: bool
     stability: float
     model: ClusteringModel = field(repr=False)
@@ -71,6 +73,7 @@ def select_k(
             **{name: [getattr(quality, name) for quality in found.qualities] for name in _MEASURES},
         }
     )
+    alternatives = [found.ks[position] for position in found.alternatives]
     return KSelection(
-        found.k, found.reason, found.structured, found.stability, models[found.k], models, table
+        found.k, found.reason, alternatives, found.structured, found.stability, models[found.k], models, table
     )

@@ -18,11 +18,12 @@ from kmeans_spark.core.metrics import METRICS
 from kmeans_spark.core.model import FitOptions
 from kmeans_spark.core.quality.measures import measure
 from kmeans_spark.spark.distributed import Distributed
-from kmeans_spark.spark.packed import unpack
+from kmeans_spark.spark.unpacking import unpack
 
 T = TypeVar("T")
 
 _ROWS = 12_000  # enough to be sampled
+_EMPTY_SPARSE_VECTOR = np.array([0, 0, 1, 40 << 32 | 8, 48 << 32 | 8, 0, 0], np.int64)
 
 
 def run() -> None:
@@ -33,7 +34,7 @@ def run() -> None:
         for name in ALGORITHMS:
             _fit(name, rows)
     for dtype in (np.float64, np.float32):
-        unpack(pa.array([None], pa.binary()), True, dtype)
+        unpack(pa.array([_EMPTY_SPARSE_VECTOR.tobytes()]), True, dtype)
 
 
 def _fit(name: str, rows: Matrix) -> None:

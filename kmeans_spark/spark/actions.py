@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from kmeans_spark.spark.artifacts import ship_package
 from kmeans_spark.spark.kinds import session_of, spark_context
 from kmeans_spark.spark.workers import explained_worker_errors
 
@@ -27,6 +28,8 @@ def spark_action(data: Any) -> Iterator[None]:
     add(tag)
     try:
         with explained_worker_errors():
+            if session_of(data) is data:  # a whole job, whose workers are sure to be needed
+                ship_package(data)
             yield
     except KeyboardInterrupt:
         with suppress(Exception):

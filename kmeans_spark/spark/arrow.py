@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from kmeans_spark.core.block import Block, Matrix, as_rows, block_values
 from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
-from kmeans_spark.spark.packed import unpack
+from kmeans_spark.spark.unpacking import unpack
 
 
 class Cells(NamedTuple):
@@ -63,7 +62,7 @@ class Layout:
         else:
             indices = _numbers(rest.pop(0).flatten()) if self.vectors else np.empty(0, np.int32)
             sizes = _numbers(rest.pop(0)) if self.vectors else np.full(len(first), -1)
-            cells = Cells(_numbers(first.flatten()), _numbers(pc.list_value_length(first)), indices, sizes)
+            cells = Cells(_numbers(first.flatten()), _numbers(first.value_lengths()), indices, sizes)
         weights = _numbers(rest.pop(0)) if self.screen.weight else None
         labels = []
         for name, column in zip(self.labels, rest, strict=False):

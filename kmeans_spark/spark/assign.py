@@ -15,6 +15,7 @@ from kmeans_spark.core.model import Model
 from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
 from kmeans_spark.spark.arrow import Layout
+from kmeans_spark.spark.artifacts import ship_package
 from kmeans_spark.spark.columns import Columns
 from kmeans_spark.spark.schema import project
 from kmeans_spark.spark.udf import arrow_column
@@ -36,6 +37,7 @@ def assign(
     sent = project(frame, Columns(columns.features), screen)
     features, layout = sent.lists(), sent.layout
     screen.check_width(layout.width or model.width, model.width)
+    ship_package(frame)
     assigner = _Assigner(model, replace(layout, width=model.width))
     nominal = {"ml_attr": {"type": "nominal", "num_vals": model.k}}  # as MLlib, for OneHotEncoder and trees
     if distance_col is None:

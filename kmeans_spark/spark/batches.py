@@ -7,26 +7,37 @@ small batches.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, cast
 
-from pyspark.sql import SparkSession
+from kmeans_spark.spark.kinds import is_spark_frame, session_of, spark_context
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
 _MOST_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _MOST_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 _UNLIMITED, _SMALL = str(2**31 - 1), "2m"
 _LONG_CELL = 128
 _SAFE_BATCH_VALUES = 4_000_000
+# A limit holds for the whole job, so also for Python functions in the plan, or hidden behind an RDD.
+_MAY_RUN_PYTHON = re.compile("Python|Pandas|Arrow|RDD")
 
 
 @contextmanager
-def fitted_batches(session: SparkSession, width: int, cell_values: float = 1) -> Iterator[None]:
-    """For rows of at most `width` values, about `cell_values` to a cell. The session's own limit wins."""
-    limit = _limit(session, width, cell_values) if isinstance(session, SparkSession) else None  # not Connect
-    if limit is None:
+def fitted_batches(data: DataFrame | SparkSession, width: int, cell_values: float = 1) -> Iterator[None]:
+    """For jobs on rows of at most `width` values, about `cell_values` to a cell.
+
+    The session's own limit wins, and so does its default where a frame calls the user's Python. Give the
+    session only for frames that you have read yourself.
+    """
+    context = spark_context(data)
+    limit = _limit(data, width, cell_values) if context else None
+    if not context or limit is None:
         yield
         return
-    context = session.sparkContext
     before = context.getLocalProperty(_MOST_BYTES)
     context.setLocalProperty(_MOST_BYTES, limit)
     try:
@@ -36,7 +47,11 @@ def fitted_batches(session: SparkSession, width: int, cell_values: float = 1) ->
             context.setLocalProperty(_MOST_BYTES, before)  # type: ignore[arg-type]
 
 
-def _limit(session: SparkSession, width: int, cell_values: float) -> str | None:
+def _limit(data: DataFrame | SparkSession, width: int, cell_values: float) -> str | None:
+    plan = cast(Any, data)._jdf.queryExecution().optimizedPlan().toString() if is_spark_frame(data) else ""
+    if _MAY_RUN_PYTHON.search(plan):
+        return None
     if cell_values >= _LONG_CELL:
         return _SMALL
-    return _UNLIMITED if 0 < int(session.conf.get(_MOST_ROWS) or 0) * width <= _SAFE_BATCH_VALUES else None
+    rows = int(session_of(data).conf.get(_MOST_ROWS) or 0)
+    return _UNLIMITED if 0 < rows * width <= _SAFE_BATCH_VALUES else None

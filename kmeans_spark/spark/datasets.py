@@ -14,12 +14,16 @@ from kmeans_spark.spark.frames import FrameSource
 from kmeans_spark.spark.kinds import is_rdd, is_spark_frame
 from kmeans_spark.spark.local import feature_names, local_block
 from kmeans_spark.spark.rdds import RddSource
+from kmeans_spark.spark.warm_up import start_workers
 
 
 def open_dataset(data: Any, columns: Columns, metric: Metric, skip_invalid: bool = False) -> Dataset:
     if is_spark_frame(data):
         screen = Screen(metric, skip_invalid, columns.features, columns.weight)
-        return open_source(FrameSource(data, columns, screen), metric)
+        dataset = open_source(FrameSource(data, columns, screen), metric)
+        if dataset.whole is None:  # they start during the sample and the search
+            start_workers(data, "kmeans_spark.core.kmeans.lloyd_distributed")
+        return dataset
     if is_rdd(data):
         if columns.weight or not isinstance(columns.features, str):
             raise InputError("weightCol and featuresCols name columns, and an RDD has none.")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
+import pyarrow as pa
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark.sql import functions as F
 
 from kmeans_spark.core.block import Block
@@ -20,6 +22,7 @@ from kmeans_spark.spark.columns import Columns
 from kmeans_spark.spark.kinds import spark_context
 from kmeans_spark.spark.packed import count_rows, pack
 from kmeans_spark.spark.passes import fold_batches
+from kmeans_spark.spark.unpacking import UnknownLayout, unpack
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -27,52 +30,56 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _FIRST_ROWS = 16
+_NARROW = 64  # sparse rows this short are planned for as dense, which spares reading them all
 # Starting a Python task costs about as much as reading this many values.
 _TASK_VALUES = 500_000
 _FEW_PARTITIONS = 64
 
 
 class FrameSource:
+    """Rows cross packed where Spark allows it, and otherwise as Arrow lists."""
+
     def __init__(self, frame: DataFrame, columns: Columns, screen: Screen) -> None:
         if frame.isStreaming:
             raise InputError("A stream cannot be fitted. Fit on a batch; transform then works on the stream.")
         self._frame, self._key = frame, columns.key
         self._projection = schema.project(frame, columns, screen)
         self._layout = self._projection.layout
-        self._expressions = [*self._projection.lists(), *self._projection.others]
-        self._can_pack = spark_context(frame) is not None
+        self._packed: DataFrame | None = None
         with spark_action(frame):
             self._measure()
-        self.width = self._layout.width
 
     def fold(self, function: Callable[[Block], T]) -> T | None:
-        frame, partitions = self._all_rows
-        with fitted_batches(self._frame.sparkSession, self.width, self.row_values):
-            return fold_batches(frame, function, partitions, self._layout.blocks)
+        useful = max(_FEW_PARTITIONS, int(self.count * self.row_values // _TASK_VALUES))
+
+        def fold(rows: DataFrame) -> T | None:
+            rows, tasks = (rows.coalesce(useful), useful) if self._tasks > 2 * useful else (rows, self._tasks)
+            return fold_batches(rows, function, tasks, self._layout.blocks)
+
+        with fitted_batches(self._frame, self.width, self.row_values):
+            return self._on_rows(fold)
 
     def draw(self, seed: int, share: float) -> Block:
         frame, seed = self._frame, seed % 2**63
         if self._key is None:
-            drawn = frame.sample(share, seed) if share < 1 else frame
-            return self._collect(schema.select(drawn, self._expressions))
+            return self._on_rows(lambda rows: self._collect(rows.sample(share, seed) if share < 1 else rows))
         order = F.xxhash64(F.lit(seed), schema.resolved(frame, self._key))
         drawn = frame.filter(order < int((share - 0.5) * 2**64)) if share < 1 else frame
-        return self._collect(schema.select(drawn, [*self._expressions, order]), by_last=True)
+        columns = [*self._projection.lists(), *self._projection.others, order]
+        return self._collect(schema.select(drawn, columns), by_last=True)
 
     def close(self) -> None:
         pass
 
-    @cached_property
-    def _all_rows(self) -> tuple[DataFrame, int]:
-        """What a pass reads, and in how many partitions."""
-        frame, partitions = self._frame, self._partitions
-        if self._can_pack:
-            with spark_action(frame):
-                frame = pack(schema.select(frame, [self._projection.features, *self._projection.others]))
-        else:
-            frame = schema.select(frame, self._expressions)
-        useful = max(_FEW_PARTITIONS, int(self.count * self.row_values // _TASK_VALUES))
-        return (frame.coalesce(useful), useful) if partitions > 2 * useful else (frame, partitions)
+    def _on_rows(self, work: Callable[[DataFrame], T]) -> T:
+        if self._packed is not None:
+            with suppress(UnknownLayout):
+                return work(self._packed)
+            self._packed = None
+        return work(self._as_lists())
+
+    def _as_lists(self) -> DataFrame:
+        return schema.select(self._frame, [*self._projection.lists(), *self._projection.others])
 
     def _collect(self, frame: DataFrame, by_last: bool = False) -> Block:
         with spark_action(frame):
@@ -85,32 +92,50 @@ class FrameSource:
         return self._layout.screen(block)
 
     def _measure(self) -> None:
-        """Finds the rows, partitions and width, reading hardly any features."""
-        self.row_values: float = self._layout.width
-        if not self._layout.width:
-            self._measure_first_rows()
-        count = count_rows if self._can_pack else _count_by_query
-        self.count, self._partitions = count(self._frame)
+        """Finds the rows, partitions and width. It reads all the features only if they are sparse."""
+        self._pack_and_count()
         if not self.count:
             raise InputError("The input has no rows.")
+        known = self._layout.width
+        self.width, is_dense = (known, True) if known else self._on_rows(self._width)
+        self._layout = replace(self._layout, width=self.width)
+        self.row_values = float(self.width)
+        if not is_dense and self.width > _NARROW:  # the first rows say nothing of the others
+            ((stored,),) = self._as_lists().selectExpr("sum(size(c0))").collect()
+            self.row_values = max(1.0, (stored or 0) / self.count)
 
-    def _measure_first_rows(self) -> None:
+    def _pack_and_count(self) -> None:
+        frame = self._frame
+        if spark_context(frame):
+            try:
+                self.count, self._tasks = count_rows(frame)
+                columns = [self._projection.features, *self._projection.others]
+                self._packed = pack(schema.select(frame, columns))
+                return
+            except Py4JJavaError:
+                raise
+            except Py4JError:  # this Spark lacks the methods, or hides them
+                pass
+        numbered = frame.select(F.spark_partition_id().alias("task"))
+        self.count, last = numbered.agg(F.count("*"), F.max("task")).collect()[0]
+        self._tasks = (last or 0) + 1
+
+    def _width(self, rows: DataFrame) -> tuple[int, bool]:
+        """That of the first rows, and whether they are all dense."""
         layout = self._layout
-        sizes = schema.select(self._frame, self._expressions).selectExpr(
-            "size(c0) as stored", "c2 as size" if layout.vectors else "-1 as size"
-        )
-        first = sizes.where("stored > 0 or size > 0").take(_FIRST_ROWS)
-        if not first:
-            raise InputError(f"The input has no rows, or {layout.screen.features!r} is null or empty in all.")
-        stored, size = first[0]
-        self.row_values = max(1.0, float(np.mean([row[0] for row in first])))
-        self._layout = replace(layout, width=stored if size < 0 else size)
-
-
-def _count_by_query(frame: DataFrame) -> tuple[int, int]:
-    numbered = frame.select(F.spark_partition_id().alias("task"))
-    count, last = numbered.agg(F.count("*"), F.max("task")).collect()[0]
-    return count, (last or 0) + 1
+        if rows is self._packed:
+            cells = pa.array([bytes(row[0]) for row in rows.take(_FIRST_ROWS) if row[0]], pa.binary())
+            _, stored, _, sizes = unpack(cells, layout.vectors, layout.dtype)
+            if not (widths := np.maximum(stored, sizes)).any():
+                return self._width(self._as_lists())
+        else:
+            lengths = rows.selectExpr("size(c0) as stored", "c2 as size" if layout.vectors else "-1 as size")
+            first = lengths.where("stored > 0 or size > 0").take(_FIRST_ROWS)
+            if not first:
+                raise InputError(f"{layout.screen.subject} is null or empty in all rows.")
+            stored, sizes = np.array(first).T
+            widths = np.maximum(stored, sizes)
+        return int(widths[widths > 0][0]), bool((sizes < 0).all())
 
 
 def fold_frame(frame: DataFrame, partitions: int, parts: Callable, function: Callable):  # type: ignore[no-untyped-def]

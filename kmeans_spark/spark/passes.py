@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from kmeans_spark.core.dataset import merge
 from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.errors import InputError
 from kmeans_spark.spark.actions import collect, spark_action
+from kmeans_spark.spark.artifacts import ship_package
 from kmeans_spark.spark.kinds import spark_context
+from kmeans_spark.spark.warm_up import note_workers_used
 from kmeans_spark.spark.workers import Shipped, temporary_broadcast
 
 if TYPE_CHECKING:
@@ -53,11 +56,13 @@ def fold_batches(
 
     shipped = Shipped(task)
     with spark_action(frame), temporary_broadcast(shipped, spark_context(frame)) as sent:
+        ship_package(frame)
         results = frame.mapInArrow(sent, _RESULT_SCHEMA)
         for groups in _merge_levels(partitions, shipped):
             grouped = results.repartition(groups, "task").sortWithinPartitions("task")
             results = grouped.mapInArrow(_merge_batches, _RESULT_SCHEMA)
         table = collect(results)
+    note_workers_used(frame)
     return _TaskResult.merged(cell.as_buffer() for cell in table["result"]).unwrap() if len(table) else None
 
 
@@ -84,6 +89,7 @@ def map_batches(
         with single_threaded_blas():
             yield from function(batches)
 
+    ship_package(frame)
     return frame.mapInArrow(Shipped(task), schema)
 
 
@@ -140,7 +146,12 @@ def _merge_levels(partitions: int, task: Shipped) -> list[int]:
 
 
 def _result_batch(task: int, result: _TaskResult) -> pa.RecordBatch:
-    return pa.record_batch([pa.array([task], pa.int32()), pa.array([result.pickled()])], ["task", "result"])
+    """Made of buffers, since `pa.array` imports pandas, which is a third of a new worker's start."""
+    content = result.pickled()
+    number, offsets = (pa.py_buffer(np.array(each, np.int32)) for each in ([task], [0, len(content)]))
+    tasks = pa.Array.from_buffers(pa.int32(), 1, [None, number])
+    results = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(content)])
+    return pa.RecordBatch.from_arrays([tasks, results], ["task", "result"])
 
 
 def _merge_batches(batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import Column
+from pyspark.sql import Column, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType
 
+from kmeans_spark.spark.artifacts import ship_package
 from kmeans_spark.spark.workers import Shipped
 
 
@@ -31,5 +32,6 @@ def pandas_column(function: Callable[..., Any], kind: DataType | str, *columns: 
 
 
 def _computed(udf: Any, function: Callable[..., Any], kind: Any, columns: tuple[Column, ...]) -> Column:
+    ship_package(SparkSession.active())
     shipped = Shipped(function)
     return udf(lambda *parts: shipped(*parts), kind)(*columns)  # a lambda, as Spark reads annotations

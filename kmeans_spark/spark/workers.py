@@ -12,7 +12,11 @@ from typing import Any
 from kmeans_spark import __version__
 from kmeans_spark.errors import InputError
 
-REMEDY = "pack this environment with scripts/pack and send it with scripts/submit (see docs/cluster.md)"
+_REMEDY = "pack this environment with scripts/pack and send it with scripts/submit (see docs/cluster.md)"
+_CONNECT_REMEDY = (
+    "pip install kmeans-spark and its dependencies in the Python of the server's workers. A client can send "
+    "them only if its Python version and platform are the same (see docs/cluster.md)"
+)
 
 _MANY_OBJECTS = 50_000
 _LARGE_FUNCTION_BYTES = 1_000_000  # just under PySpark's threshold
@@ -69,7 +73,13 @@ class Shipped:
             except ImportError as error:
                 raise ImportError(f"{error}: {remedy}") from None
 
-        return load, (self.pickled, __version__, REMEDY)
+        return load, (self.pickled, __version__, _remedy())
+
+
+def _remedy() -> str:
+    from pyspark.sql.utils import is_remote
+
+    return _CONNECT_REMEDY if is_remote() else _REMEDY
 
 
 def freeze_modules() -> None:
@@ -105,8 +115,8 @@ def explained_worker_errors() -> Iterator[None]:
     try:
         yield
     except (Py4JJavaError, PySparkException) as error:
-        message = str(error).replace(f": {REMEDY}", "")
+        message = str(error).replace(f": {_remedy()}", "")
         for pattern, cause in CAUSES.items():
             if match := re.search(pattern, message):
-                raise InputError(f"{cause.format(*match.groups())}: {REMEDY}") from None
+                raise InputError(f"{cause.format(*match.groups())}: {_remedy()}") from None
         raise

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
@@ -17,6 +18,8 @@ T = TypeVar("T")
 # Multiply-adds below which handing work to another thread costs more than it saves.
 _WORTH_A_THREAD = 3_000_000
 
+_blas_limited = threading.Lock()
+
 
 @cache
 def thread_count() -> int:
@@ -25,9 +28,18 @@ def thread_count() -> int:
     return int(limit) if limit.isdigit() and int(limit) else vars(numba.config)["NUMBA_NUM_THREADS"]
 
 
-def single_threaded_blas() -> AbstractContextManager[Any]:
-    """Our threads each multiply small tiles; BLAS threads under them would only fight for cores."""
-    return _blas().limit(limits=1, user_api="blas")
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Our threads each multiply small tiles; BLAS threads under them would only fight for cores.
+
+    BLAS has one count for the process. One caller at a time sets and restores it, or a later one would
+    take the limit for the user's own count, and leave it in place.
+    """
+    with ExitStack() as stack:
+        if _blas_limited.acquire(blocking=False):
+            stack.callback(_blas_limited.release)
+            stack.enter_context(_blas().limit(limits=1, user_api="blas"))
+        yield
 
 
 def over_ranges(function: Callable[[int, int], T], count: int, work_per_row: float) -> list[T]:

@@ -1,0 +1,115 @@
+"""A table's rows as Arrow batches, in this process or in Spark.
+
+Work on rows is a function of an Arrow table, written once. A loop maps it over a small input, and Spark over
+a large one. Nothing here imports Spark until it is needed.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_spark.core.dataset import merge
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+T = TypeVar("T")
+Tables = Iterable[pa.Table]
+Step = Callable[[Tables], Tables]
+
+
+class Rows(ABC):
+    """Lazy: steps run when a result is asked for. A step never sees a table of no rows."""
+
+    @abstractmethod
+    def map_partitions(self, step: Step) -> Rows: ...
+
+    @abstractmethod
+    def fold(self, function: Callable[[pa.Table], T]) -> T | None:
+        """One pass: applies `function` to each table, and merges the results. None if there are no rows."""
+
+    @abstractmethod
+    def cached(self, cleanup: ExitStack) -> Rows:
+        """The same rows, computed once and kept until `cleanup` ends."""
+
+    @abstractmethod
+    def grouped(self, keys: Callable[[pa.Table], np.ndarray], *others: Rows) -> Rows:
+        """These rows and the `others`, in tables such that all rows with one key are in the same.
+
+        `keys` gives each row's hash. A column that only some rows have is null in the rest.
+        """
+
+    @abstractmethod
+    def to_frame(self, spark: SparkSession, schema: pa.Schema) -> DataFrame: ...
+
+    def map(self, function: Callable[[pa.Table], pa.Table]) -> Rows:
+        return self.map_partitions(partial(map, function))
+
+    def select(self, columns: Sequence[str]) -> Rows:
+        return self.map(lambda table: table.select(columns))
+
+    def collect(self) -> list[pa.Table]:
+        gathered = self.fold(Gathered.of)
+        return gathered.parts if gathered else []
+
+
+@dataclass
+class Gathered:
+    """The result of a fold that keeps every part."""
+
+    parts: list[Any]
+
+    @staticmethod
+    def of(part: object) -> Gathered:
+        return Gathered([part])
+
+    def merge(self, other: Gathered) -> Gathered:
+        return Gathered(self.parts + other.parts)
+
+
+class LocalRows(Rows):
+    def __init__(self, tables: Sequence[pa.Table], steps: Sequence[Step] = ()) -> None:
+        self._tables, self._steps = tables, steps
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        return run_steps(self._steps, self._tables)
+
+    def map_partitions(self, step: Step) -> LocalRows:
+        return LocalRows(self._tables, (*self._steps, step))
+
+    def fold(self, function: Callable[[pa.Table], T]) -> T | None:
+        results = list(map(function, self))
+        return reduce(merge, results) if results else None
+
+    def cached(self, cleanup: ExitStack) -> LocalRows:
+        return LocalRows(list(self))
+
+    def grouped(self, keys: Callable[[pa.Table], np.ndarray], *others: Rows) -> Rows:
+        for other in others:
+            if not isinstance(other, LocalRows):
+                return other.grouped(keys, self, *(each for each in others if each is not other))
+        return LocalRows(list(as_one_table(table for rows in (self, *others) for table in rows.collect())))
+
+    def to_frame(self, spark: SparkSession, schema: pa.Schema) -> DataFrame:
+        from kmeans_spark.spark.spark_rows import SparkRows
+
+        return SparkRows.of_tables(spark, list(self)).to_frame(spark, schema)
+
+
+def run_steps(steps: Sequence[Step], tables: Tables) -> Iterator[pa.Table]:
+    for step in steps:
+        tables = step(filter(len, tables))
+    return filter(len, tables)
+
+
+def as_one_table(tables: Tables) -> Iterator[pa.Table]:
+    if parts := list(tables):
+        yield pa.concat_tables(parts, promote_options="permissive").combine_chunks()

@@ -1,7 +1,7 @@
 """A table's rows as Arrow batches, in this process or in Spark.
 
 Work on rows is a function of an Arrow table, written once. A loop maps it over a small input, and Spark over
-a large one. Nothing here imports Spark until it is needed.
+a large one.
 """
 
 from __future__ import annotations
@@ -11,15 +11,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from kmeans_spark.core.dataset import merge
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
 
 T = TypeVar("T")
 Tables = Iterable[pa.Table]
@@ -37,8 +34,8 @@ class Rows(ABC):
         """One pass: applies `function` to each table, and merges the results. None if there are no rows."""
 
     @abstractmethod
-    def cached(self, cleanup: ExitStack) -> Rows:
-        """The same rows, computed once and kept until `cleanup` ends."""
+    def cached(self, cleanup: ExitStack, size: int = 0) -> Rows:
+        """The same rows, computed once and kept until `cleanup` ends. `size` is about their bytes."""
 
     @abstractmethod
     def grouped(self, keys: Callable[[pa.Table], np.ndarray], *others: Rows) -> Rows:
@@ -46,9 +43,6 @@ class Rows(ABC):
 
         `keys` gives each row's hash. A column that only some rows have is null in the rest.
         """
-
-    @abstractmethod
-    def to_frame(self, spark: SparkSession, schema: pa.Schema) -> DataFrame: ...
 
     def map(self, function: Callable[[pa.Table], pa.Table]) -> Rows:
         return self.map_partitions(partial(map, function))
@@ -89,7 +83,7 @@ class LocalRows(Rows):
         results = list(map(function, self))
         return reduce(merge, results) if results else None
 
-    def cached(self, cleanup: ExitStack) -> LocalRows:
+    def cached(self, cleanup: ExitStack, size: int = 0) -> LocalRows:
         return LocalRows(list(self))
 
     def grouped(self, keys: Callable[[pa.Table], np.ndarray], *others: Rows) -> Rows:
@@ -97,11 +91,6 @@ class LocalRows(Rows):
             if not isinstance(other, LocalRows):
                 return other.grouped(keys, self, *(each for each in others if each is not other))
         return LocalRows(list(as_one_table(table for rows in (self, *others) for table in rows.collect())))
-
-    def to_frame(self, spark: SparkSession, schema: pa.Schema) -> DataFrame:
-        from kmeans_spark.spark.spark_rows import SparkRows
-
-        return SparkRows.of_tables(spark, list(self)).to_frame(spark, schema)
 
 
 def run_steps(steps: Sequence[Step], tables: Tables) -> Iterator[pa.Table]:

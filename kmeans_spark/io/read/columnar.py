@@ -10,6 +10,7 @@ import pyarrow as pa
 from kmeans_spark.io.read.cells import array_of, distinct_names
 from kmeans_spark.io.read.pieces import Format, Piece
 from kmeans_spark.io.read.sources import InputFile
+from kmeans_spark.io.store.locations import Location
 
 _BATCH_CELLS = 1 << 21
 
@@ -20,6 +21,15 @@ class Columnar(Format):
 
     def can_split(self, file: InputFile) -> bool:
         return True
+
+    def schema_of(self, file: Location, size: int) -> pa.Schema:
+        """From the footer alone. ORC holds no zones or nanoseconds that Spark would lose."""
+        if self.name == "orc":
+            return pa.schema([])
+        from pyarrow.parquet import read_schema
+
+        length = int.from_bytes(file.read_bytes(4, size - 8), "little") + 8
+        return read_schema(pa.BufferReader(b"PAR1" + file.read_bytes(length, max(0, size - length))))
 
     def read(self, piece: Piece) -> Iterator[pa.Table]:
         if not piece.file.size:

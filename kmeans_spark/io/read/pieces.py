@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import pyarrow as pa
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.read.cells import FILE, REASON, ColumnNames
-from kmeans_spark.io.read.decoding import is_packed, unpacked
+from kmeans_spark.io.read.decoding import unpacked
 from kmeans_spark.io.read.sources import InputFile
 from kmeans_spark.io.store.filesystems import local_path
 
@@ -51,15 +52,10 @@ class Piece:
             if self.start:
                 stream.seek(self.start - 1)
                 stream.readline()
-            while (left := CHUNK_BYTES if is_packed(self.file.path) else self.end - stream.tell()) > 0:
-                if not (chunk := stream.read(min(left, CHUNK_BYTES))):
-                    return
-                yield chunk if chunk.endswith(b"\n") else chunk + stream.readline(_line_limit(self, stream))
-
-
-def _line_limit(piece: Piece, stream: IO[bytes]) -> int:
-    """A piece must finish its last line. Before that, a file with no line feeds must not be read whole."""
-    return -1 if stream.tell() >= piece.end - CHUNK_BYTES and not is_packed(piece.file.path) else CHUNK_BYTES
+            end = math.inf if self.is_last else self.end
+            while (left := end - stream.tell()) > 0 and (chunk := stream.read(int(min(left, CHUNK_BYTES)))):
+                # A piece finishes its last line. A file with no line feeds must not be read whole for that.
+                yield chunk if chunk.endswith(b"\n") else chunk + stream.readline(CHUNK_BYTES if left > len(chunk) else -1)
 
 
 class Format(ABC):
@@ -76,7 +72,6 @@ class Format(ABC):
         return False
 
     def tables(self, pieces: Iterable[Piece]) -> Iterator[pa.Table]:
-        """With FILE, REASON and the columns that folders name."""
         waiting: list[pa.Table] = []
         size = 0
         for table in chain.from_iterable(map(self._completed, pieces)):
@@ -90,14 +85,18 @@ class Format(ABC):
 
     def _completed(self, piece: Piece) -> Iterator[pa.Table]:
         try:
-            for table in filter(len, self.read(piece)):
-                partitions = piece.file.partitions
-                own = ColumnNames(table.column_names if partitions else ())
-                for name, value in partitions.items():
-                    if own.get(name) is None:
-                        table = table.append_column(name, pa.repeat(pa.scalar(value, pa.string()), len(table)))
-                if REASON not in table.column_names:
-                    table = table.append_column(REASON, pa.nulls(len(table), pa.string()))
-                yield table.append_column(FILE, pa.array(np.full(len(table), piece.file.number, np.int32)))
+            yield from (with_file(table, piece.file) for table in filter(len, self.read(piece)))
         except (OSError, pa.ArrowInvalid) as error:
             raise InputError(f"cannot read {local_path(piece.file.uri)}: {error}") from error
+
+
+def with_file(table: pa.Table, file: InputFile) -> pa.Table:
+    """With the columns that the file's folders name, REASON and FILE."""
+    partitions = file.partitions
+    own = ColumnNames(table.column_names if partitions else ())
+    for name, value in partitions.items():
+        if own.get(name) is None:
+            table = table.append_column(name, pa.repeat(pa.scalar(value, pa.string()), len(table)))
+    if REASON not in table.column_names:
+        table = table.append_column(REASON, pa.nulls(len(table), pa.string()))
+    return table.append_column(FILE, pa.array(np.full(len(table), file.number, np.int32)))

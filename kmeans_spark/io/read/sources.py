@@ -55,6 +55,7 @@ class Files:
 
     root: Location
     files: list[InputFile]
+    is_whole_folder: bool = False  # Spark would find these same files in `root`
 
     def __str__(self) -> str:
         return str(self.root)
@@ -94,10 +95,11 @@ def find_files(root: Location) -> Files | None:
         if not exists:
             return None
         raise InputError(f"{root} holds no files")
-    paths = _without_strays(paths) if exists else paths
+    visible, paths = paths, _without_strays(paths) if exists else paths
     if any(suffix_of(path) in ("parquet", "orc", "avro") for path in paths):
         _refuse_table_around(folder / paths[0])
-    return Files(root, [InputFile(i, (folder / path).uri, path, sizes[path]) for i, path in enumerate(paths)])
+    files = [InputFile(i, (folder / path).uri, path, sizes[path]) for i, path in enumerate(paths)]
+    return Files(root, files, is_whole_folder=folder == root and paths == visible)
 
 
 def would_be_read(output: Location, source: Location) -> bool:

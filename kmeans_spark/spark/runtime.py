@@ -1,0 +1,40 @@
+"""Where work on rows runs. Spark starts only when something asks for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from kmeans_spark.spark import distributed
+from kmeans_spark.spark.rows import LocalRows, Rows
+from kmeans_spark.spark.spark_rows import SparkRows
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+class Runtime(ExitStack):
+    """Leaving `with` frees what was cached. `running` is the session, once there is one."""
+
+    def __init__(self, start: Callable[[], SparkSession]) -> None:
+        super().__init__()
+        self._start = start
+        self.running: SparkSession | None = None
+
+    @property
+    def spark(self) -> SparkSession:
+        if self.running is None:
+            self.running = self._start()
+        return self.running
+
+    def hold(self, rows: Rows, count: int, width: int) -> Rows:
+        """For rows that are read many times: here if the engine would collect as many, and else in Spark."""
+        if distributed.is_small(count, width):
+            return LocalRows(rows.collect())
+        return rows.cached(self, size=8 * count * width)
+
+    def frame(self, rows: Rows, schema: pa.Schema) -> DataFrame:
+        return SparkRows.of(rows, self.spark).to_frame(schema)

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from kmeans_spark.features.encoding import Category, Number
+from kmeans_spark.features.table.encoding import Category, Number
 from kmeans_spark.features.table.naming import names
 from kmeans_spark.report.content import Trait
 

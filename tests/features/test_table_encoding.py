@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from kmeans_spark.features import drift, encoding, treatment
-from kmeans_spark.features.encoding import Category, Number
+from kmeans_spark.features.table.encoding import Category, Number
 
 RANDOM = np.random.default_rng(0)
 SPEND = RANDOM.lognormal(3, 1.5, 2000)

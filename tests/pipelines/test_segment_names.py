@@ -1,4 +1,4 @@
-from kmeans_spark.features.encoding import Number
+from kmeans_spark.features.table.encoding import Number
 from kmeans_spark.pipelines.customers import naming
 from kmeans_spark.report.content import Trait
 

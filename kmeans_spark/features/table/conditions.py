@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_spark.features.encoding import doubles
+from kmeans_spark.features.table.encoding import doubles
 from kmeans_spark.spark.sql import identifier, literal
 
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")

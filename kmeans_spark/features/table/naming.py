@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from kmeans_spark.features.encoding import Encoding
+from kmeans_spark.features.table.encoding import Encoding
 from kmeans_spark.features.table.phrases import NOTABLE, Figures, Phrase, Vocabulary, are_far_apart
 from kmeans_spark.language import check_language
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from kmeans_spark.features.encoding import BLANK_NAME, Encoding, Number
+from kmeans_spark.features.table.encoding import BLANK_NAME, Encoding, Number
 
 # In standard deviations from the overall figure.
 NOTABLE, _STRIKING = 0.3, 1.5

@@ -16,7 +16,7 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from kmeans_spark.features.encoding import Category, Encoding, Number, doubles
+from kmeans_spark.features.table.encoding import Category, Encoding, Number, doubles
 from kmeans_spark.features.table.conditions import Condition, Group, Rule
 
 MOST_CONDITIONS = 5

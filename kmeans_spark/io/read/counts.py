@@ -57,6 +57,7 @@ class ColumnCounts:
     dates: int = 0
     number_spellings: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)
+    words_but_dates: set[str] = field(default_factory=set)
     marks: Signs = field(default_factory=Signs)
     orders: Signs = field(default_factory=Signs)
     units: dict[str, str] = field(default_factory=dict)  # each with an example
@@ -84,9 +85,10 @@ class ColumnCounts:
             is_word = ~(is_number | cell.is_blank(cells))
             self.filled += int(np.count_nonzero(is_word))
             self.words = _some(cells if is_word.all() else cells.filter(is_word))
-        if self.filled > self.numbers:
             dates = read_dates(cells, date_format)
-            self.dates = int(np.count_nonzero(~np.isnan(dates.day_first) & ~is_number))
+            is_date = is_word & ~np.isnan(dates.day_first)
+            self.dates = int(np.count_nonzero(is_date))
+            self.words_but_dates = _some(cells.filter(is_word & ~is_date)) if self.dates else self.words
             self.orders = Signs.of(dates.orders, cells, files)
         if not self.numbers:
             return
@@ -118,6 +120,7 @@ class ColumnCounts:
             self.dates + other.dates,
             _first_few(self.number_spellings | other.number_spellings),
             _first_few(self.words | other.words),
+            _first_few(self.words_but_dates | other.words_but_dates),
             self.marks.merge(other.marks),
             self.orders.merge(other.orders),
             other.units | self.units,

@@ -6,9 +6,10 @@ A column is judged only when it is asked for, so one that is not used cannot sto
 from __future__ import annotations
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -29,6 +30,7 @@ Kind = Literal["number", "date", "text", "other"]
 
 UNREADABLE_SHARE = 0.05
 _MOST_CODES = 20
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
 
 
 @dataclass
@@ -48,11 +50,18 @@ class Schema:
         column = self.column(name)
         if not all(pa.types.is_string(each) or is_number_type(each) or is_date_type(each) for each in column.types):
             return "other"
-        if 2 * column.dates > column.filled:
+        if 2 * column.dates > column.filled or all(map(is_date_type, column.types)):
             return "date"
+        if column.types == {pa.bool_()}:  # as true and false would be in a text file
+            return "text"
         if not column.filled:
             return "number" if any(map(is_number_type, column.types)) else "text"
         return "number" if 2 * column.numbers > column.filled and not _are_labels(column) else "text"
+
+    def with_column(self, name: str, found: pa.DataType) -> Schema:
+        """A column that is computed needs no counts: its type says what it holds."""
+        columns = self.counts.columns | {name_key(name): ColumnCounts(name, (0, 0), {found})}
+        return replace(self, counts=replace(self.counts, columns=columns))
 
     def holds_codes(self, name: str) -> bool:
         """Digits of one length with leading zeros are not a quantity, and 0501 is not 501."""
@@ -60,6 +69,11 @@ class Schema:
         spellings = column.number_spellings
         are_twins = len({each.lstrip("0") for each in spellings}) < len(spellings) <= MOST_SPELLINGS
         return column.is_zero_padded and not column.marks.counts and (len(column.lengths) == 1 or are_twins)
+
+    def holds_compact_dates(self, name: str) -> bool:
+        """Written as 19970101."""
+        spellings = self.column(name).number_spellings
+        return bool(spellings) and all(map(_COMPACT_DATE.fullmatch, spellings))
 
     def numbers(self, name: str, earlier: ColumnFormat | None = None) -> ColumnFormat:
         column = self.column(name)
@@ -122,17 +136,26 @@ class Schema:
             self._announce(f"Column {name!r} has the {'day' if sign == DAY_FIRST else 'month'} first")
         return ColumnFormat("date", sign or (earlier.sign if earlier else 0), by_file)
 
-    def require_readable(self, name: str, kind: str = "number", advice: str = "") -> None:
-        """For a column whose unreadable cells will count as blanks."""
+    def format(self, name: str, kind: str, earlier: ColumnFormat | None = None) -> ColumnFormat:
+        earlier = earlier if earlier and earlier.kind == kind else None
+        if kind in ("text", "flag"):
+            return ColumnFormat(kind)
+        return self.numbers(name, earlier) if kind == "number" else self.dates(name, earlier)
+
+    def require_readable(
+        self, name: str, kind: str, advice: str, few: int = 1, outcome: str = "they count as blanks"
+    ) -> None:
+        """Names the cells that are not of this kind. It stops the job at more than `few`, and a small share."""
         column = self.column(name)
-        unreadable = column.filled - (column.numbers if kind == "number" else column.dates + column.numbers)
-        if not unreadable:
+        unreadable = column.filled - column.numbers - (column.dates if kind == "date" else 0)
+        if not unreadable or kind not in ("number", "date"):
             return
-        example = f", such as {min(column.words)!r}" if column.words and kind == "number" else ""
+        words = column.words if kind == "number" else column.words_but_dates
+        example = f", such as {min(words)!r}" if words else ""
         fact = f"column {name!r}: {unreadable:,} of {column.filled:,} filled cells are not {kind}s{example}"
-        if unreadable > max(1, UNREADABLE_SHARE * column.filled) or unreadable == column.filled:
-            raise InputError(f"{fact}; {advice or 'correct them, or leave the column out with --exclude'}")
-        self._announce(f"In {fact}; they count as blanks", logging.WARNING)
+        if unreadable > max(few, UNREADABLE_SHARE * column.filled):
+            raise InputError(f"{fact}; {advice}")
+        self._announce(f"In {fact}; {outcome}", logging.WARNING)
 
     @cached_property
     def _mark_evidence(self) -> _Evidence:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,7 +14,7 @@ import pyarrow as pa
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.read.cells import FILE, REASON, ColumnNames, array_of, as_text, name_key
 from kmeans_spark.io.read.columnar import with_usual_types
-from kmeans_spark.io.read.counts import TableCounts
+from kmeans_spark.io.read.counts import ColumnCounts, TableCounts
 from kmeans_spark.io.read.options import ReadOptions
 from kmeans_spark.io.read.schema import Schema
 from kmeans_spark.spark.kinds import is_spark_frame
@@ -50,6 +51,13 @@ class Table:
             raise InputError("the input has no rows")
         return Table.of(rows, counts, options)
 
+    @staticmethod
+    def of_values(rows: Rows, types: pa.Schema, count: int) -> Table:
+        """From rows that we computed, which are all usable and need no counting."""
+        columns = {name_key(each.name): ColumnCounts(each.name, (0, 0), {each.type}) for each in types}
+        counts = TableCounts(Counter({None: count}), columns, {}, {})
+        return Table(rows.map(lambda table: as_cells(table.select(types.names))), types, Schema(counts, ReadOptions()))
+
     @property
     def columns(self) -> list[str]:
         return list(self.types.names)
@@ -61,6 +69,10 @@ class Table:
     @property
     def count(self) -> int:
         return self.schema.counts.reasons.total()
+
+    @property
+    def row_types(self) -> pa.Schema:
+        return self.types.append(pa.field(REASON, pa.string())).append(pa.field(FILE, pa.int32()))
 
     @cached_property
     def names(self) -> ColumnNames:

@@ -24,7 +24,7 @@ def parsed(name: str) -> str:
 
 @dataclass(frozen=True)
 class ColumnFormat:
-    """How to read a column as "number" (doubles), "date" or "text". Null where a cell is blank or unreadable.
+    """How to read a column as "number" (doubles), "date", "text" or "flag". Null where a cell is blank or unreadable.
 
     `sign` is the decimal mark or the date order, and 0 if no cell showed it. `by_file` holds exceptions.
     """
@@ -37,12 +37,14 @@ class ColumnFormat:
 
     @property
     def type(self) -> pa.DataType:
-        return {"number": pa.float64(), "date": pa.date32(), "text": pa.string()}[self.kind]
+        return {"number": pa.float64(), "date": pa.date32(), "text": pa.string(), "flag": pa.bool_()}[self.kind]
 
     def read(self, table: pa.Table, name: str) -> pa.Array:
         cells = array_of(table, name)
         if self.kind == "text":
             return as_text(cells)
+        if self.kind == "flag":
+            return cells.cast(pa.bool_())
         if self.kind == "number":
             numbers = read_numbers(cells)
             return _doubles(self._chosen(table, numbers.with_point, numbers.with_comma))

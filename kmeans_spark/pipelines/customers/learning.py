@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.features import treatment
-from kmeans_spark.features.census import Census, NumberCensus, take_census, tamed_fill
-from kmeans_spark.features.encoding import Encoding, Number
+from kmeans_spark.features.table.census import Census, NumberCensus, take_census, tamed_fill
+from kmeans_spark.features.table.encoding import Encoding, Number
 from kmeans_spark.pipelines.customers.roles import Roles
 from kmeans_spark.pipelines.flow.rows import Intake, Rows
 from kmeans_spark.pipelines.flow.subject import CLUSTER

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kmeans_spark.features.encoding import Encoding, Number
+from kmeans_spark.features.table.encoding import Encoding, Number
 from kmeans_spark.report.content import Trait
 
 # In standard deviations from the overall figure.

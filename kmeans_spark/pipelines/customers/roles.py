@@ -10,8 +10,8 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.features.encoding import Encoding, takes_numbers
-from kmeans_spark.features.treatment import is_named_as_id
+from kmeans_spark.features.table.encoding import Encoding, takes_numbers
+from kmeans_spark.features.table.treatment import is_named_as_id
 from kmeans_spark.io import values
 from kmeans_spark.io.number_text import is_number
 from kmeans_spark.io.table import BLANKS, Table

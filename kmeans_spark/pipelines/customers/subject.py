@@ -14,8 +14,8 @@ from pyspark.sql import Column
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.features import drift, encoding, treatment
-from kmeans_spark.features.census import CategoryCensus, Census
-from kmeans_spark.features.encoding import Encoding
+from kmeans_spark.features.table.census import CategoryCensus, Census
+from kmeans_spark.features.table.encoding import Encoding
 from kmeans_spark.features.rfm import RFM_COLUMNS
 from kmeans_spark.pipelines.customers import learning, naming, profiles
 from kmeans_spark.pipelines.customers.learning import Parsed, stored

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from kmeans_spark.features.census import CategoryCensus, Census, NumberCensus
-from kmeans_spark.features.encoding import BLANK_NAME, Category, Encoding, Number
+from kmeans_spark.features.table.census import CategoryCensus, Census, NumberCensus
+from kmeans_spark.features.table.encoding import BLANK_NAME, Category, Encoding, Number
 from kmeans_spark.report.content import Trait
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from kmeans_spark.features.encoding import Category, Encoding, doubles
+from kmeans_spark.features.table.encoding import Category, Encoding, doubles
 
 _COMMON_VALUE = 0.05
 
@@ -24,6 +24,12 @@ def stability_index(earlier: Mapping[str, Any], cells: pa.ChunkedArray) -> float
     counts = counts[:, counts.any(axis=0)] + 0.5  # half a row keeps an empty bin finite
     before, now = counts / counts.sum(axis=1, keepdims=True)
     return float(np.sum((now - before) * np.log(now / before)))
+
+
+def blank_share(histogram: Mapping[str, Any]) -> float:
+    counts, levels = histogram["counts"], histogram.get("levels")
+    blanks = counts[-1] if levels is None else sum(n for level, n in zip(levels, counts, strict=False) if not level)
+    return blanks / sum(counts)
 
 
 def _edges(cells: pa.ChunkedArray) -> list[float]:

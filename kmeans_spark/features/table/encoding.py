@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ import pyarrow as pa
 
 # Two rows that differ in a category are then 1 apart, as they are for one standard deviation of a number.
 INDICATOR = 0.5**0.5
+CLIP = 3.0  # standard deviations
 BLANK_LEVEL, BLANK_NAME = "", "(blank)"
 
 
 def doubles(cells: pa.ChunkedArray) -> np.ndarray:
     """NaN where a cell is blank or infinite."""
-    values = cells.to_numpy()
+    values = np.asarray(cells)
     return values if np.isfinite(values).all() else np.where(np.isfinite(values), values, np.nan)
 
 
@@ -32,7 +33,7 @@ def level_key(text: str) -> str:
 
 @dataclass(frozen=True)
 class Number:
-    """Fill blanks, cap or take the logarithm, centre and scale, clip: in that order."""
+    """Fill blanks, cap or take the logarithm, centre and scale, clip, weigh: in that order."""
 
     name: str
     fill: float
@@ -42,14 +43,22 @@ class Number:
     scale: float = 1.0
     clip: float | None = None
     flag: Sequence[float] | None = None  # its two values, if it has only two
+    missing: Sequence[float] = ()  # codes such as -999, which count as blanks
+    weight: float = 1.0
 
     @property
     def axes(self) -> list[str]:
         return [self.name]
 
-    def filled(self, cells: pa.ChunkedArray) -> np.ndarray:
+    def values(self, cells: pa.ChunkedArray) -> np.ndarray:
+        """NaN where a cell is blank."""
         values = doubles(cells)
-        return np.where(np.isnan(values), self.fill, values)
+        return np.where(np.isin(values, self.missing), np.nan, values) if self.missing else values
+
+    def filled(self, cells: pa.ChunkedArray) -> np.ndarray:
+        values = self.values(cells)
+        blank = np.isnan(values)
+        return np.where(blank, self.fill, values) if blank.any() else values
 
     def tame(self, values: np.ndarray) -> np.ndarray:
         if self.log_unit:
@@ -58,14 +67,22 @@ class Number:
 
     def standardize(self, values: np.ndarray) -> np.ndarray:
         scores = (self.tame(values) - self.center) / self.scale
-        return np.clip(scores, -self.clip, self.clip, out=scores) if self.clip else scores
+        if self.clip:
+            np.clip(scores, -self.clip, self.clip, out=scores)
+        return np.multiply(scores, self.weight, out=scores)
 
     def encode(self, cells: pa.ChunkedArray, out: np.ndarray) -> None:
         out[0] = self.standardize(self.filled(cells))
 
+    def squares_cut_off(self, cells: pa.ChunkedArray, coordinates: np.ndarray) -> np.ndarray | float:
+        """How far each cell lies beyond what capping and clipping let the coordinates show, squared."""
+        if not (self.caps or self.clip):
+            return 0.0
+        return (replace(self, caps=None, clip=None).standardize(self.filled(cells)) - coordinates[0]) ** 2
+
     def carry(self, earlier: Any, coordinates: np.ndarray) -> np.ndarray:
         """Coordinates under an earlier encoding of this column, by way of the input's own units."""
-        values = coordinates * earlier.scale + earlier.center
+        values = coordinates / earlier.weight * earlier.scale + earlier.center
         if earlier.log_unit:
             values = np.copysign(np.expm1(np.abs(values)) * earlier.log_unit, values)
         return self.standardize(values)
@@ -78,6 +95,7 @@ class Category:
     name: str
     levels: Sequence[str]
     is_numbered: bool = False  # its cells are doubles
+    weight: float = 1.0
 
     @property
     def axes(self) -> list[str]:
@@ -91,10 +109,14 @@ class Category:
         return np.array(positions, np.intp)[found.indices.to_numpy()]
 
     def encode(self, cells: pa.ChunkedArray, out: np.ndarray) -> None:
-        np.multiply(self.codes(cells) == np.arange(len(self.levels))[:, None], INDICATOR, out=out)
+        np.multiply(self.codes(cells) == np.arange(len(self.levels))[:, None], INDICATOR * self.weight, out=out)
+
+    def squares_cut_off(self, cells: pa.ChunkedArray, coordinates: np.ndarray) -> np.ndarray | float:
+        """An unseen level has no coordinate. It counts as far out as a clipped number."""
+        return (CLIP * self.weight) ** 2 * ~coordinates.any(axis=0)
 
     def carry(self, earlier: Any, coordinates: np.ndarray) -> np.ndarray:
-        before = dict(zip(map(level_key, earlier.levels), coordinates, strict=True))
+        before = dict(zip(map(level_key, earlier.levels), coordinates * self.weight / earlier.weight, strict=True))
         unseen = np.zeros(coordinates.shape[1])
         return np.array([before.get(level_key(level), unseen) for level in self.levels])
 
@@ -108,6 +130,12 @@ def encode(encodings: Sequence[Encoding], table: pa.Table) -> np.ndarray:
     for encoding, cells, out in zip(encodings, table.columns, _split(encodings, by_axis), strict=True):
         encoding.encode(cells, out)
     return np.ascontiguousarray(by_axis.T)
+
+
+def squares_cut_off(encodings: Sequence[Encoding], table: pa.Table, rows: np.ndarray) -> np.ndarray:
+    """For each row of `encode`, the squared distance that its coordinates leave out."""
+    parts = zip(encodings, table.columns, _split(encodings, rows.T), strict=True)
+    return sum((encoding.squares_cut_off(cells, part) for encoding, cells, part in parts), np.zeros(len(rows)))
 
 
 def carry(encodings: Sequence[Encoding], earlier: Sequence[Encoding], centers: np.ndarray) -> np.ndarray:

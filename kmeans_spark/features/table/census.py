@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from kmeans_spark.features.encoding import Category, Encoding, Number, doubles
+from kmeans_spark.features.table.encoding import Category, Encoding, Number
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class NumberCensus:
 
     @staticmethod
     def of(number: Number, cells: pa.ChunkedArray, groups: np.ndarray, k: int) -> NumberCensus:
-        values = doubles(cells)
+        values = number.values(cells)
         blank = np.isnan(values)
         if blank.any():
             values, groups = values[~blank], groups[~blank]
@@ -62,16 +62,29 @@ class CategoryCensus:
 Census = NumberCensus | CategoryCensus
 
 
-def take_census(encodings: Sequence[Encoding], k: int, table: pa.Table) -> list[Census]:
-    """The table has a column for each encoding and then, if there are groups, their numbers."""
-    is_grouped = table.num_columns > len(encodings)
-    groups = table.columns[-1].to_numpy().astype(np.intp) if is_grouped else np.zeros(len(table), np.intp)
+def take_census(encodings: Sequence[Encoding], table: pa.Table, groups: np.ndarray, k: int) -> list[Census]:
+    """The table has a column for each encoding, in order."""
+    groups = groups.astype(np.intp)
     return [
         NumberCensus.of(encoding, cells, groups, k)
         if isinstance(encoding, Number)
         else CategoryCensus.of(encoding, cells, groups, k)
-        for encoding, cells in zip(encodings, table.columns, strict=False)
+        for encoding, cells in zip(encodings, table.columns, strict=True)
     ]
+
+
+def regrouped(census: Census, members: np.ndarray) -> Census:
+    """`members` is (new groups, old groups), with a 1 where the old is a part of the new."""
+    return type(census)(*(members @ figures for figures in vars(census).values()))
+
+
+def to_json(census: Census) -> dict[str, list]:
+    return {name: figures.tolist() for name, figures in vars(census).items()}
+
+
+def from_json(values: Mapping[str, list]) -> Census:
+    kind = CategoryCensus if "counts" in values else NumberCensus
+    return kind(**{name: np.array(figures) for name, figures in values.items()})
 
 
 def tamed_fill(number: Number) -> float:

@@ -1,16 +1,19 @@
-"""The `kmeans-spark` command. Each module in `pipelines` is a job, and only the one named is imported."""
+"""The `kmeans-spark` command. Only the job that is named is imported."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from importlib import metadata
+from importlib import import_module
 
+from kmeans_spark import __version__
 from kmeans_spark.arguments import parse_options
 from kmeans_spark.console import console
 from kmeans_spark.errors import InputError
 from kmeans_spark.java import use_pyspark_of_spark_home
-from kmeans_spark.pipelines import HeldBack, find_job, job_names
+from kmeans_spark.jobs import JOBS, TOOLS, HeldBack, find_job
+from kmeans_spark.redaction import without_secrets
+from kmeans_spark.session import interruptible
 
 DONE, FAILED, BAD_INPUT, HELD_BACK = 0, 1, 2, 3
 
@@ -28,13 +31,16 @@ def main(argv: Sequence[str]) -> int:
         if list(argv[:1]) in (["-h"], ["--help"]):
             print(_usage())
         elif list(argv[:1]) == ["--version"]:
-            print(metadata.version("kmeans-spark"))
+            print(__version__)
+        elif argv and argv[0] in TOOLS:
+            with console(debug), interruptible():
+                return int(import_module(f"kmeans_spark.jobs.{argv[0]}").main(argv[1:]))
         else:
             job = find_job(argv[0] if argv else "")
             options = parse_options(argv[0], job, argv[1:])
             debug = options.debug
-            with console(debug):
-                job.run(options)
+            with console(debug), interruptible():
+                import_module(f"kmeans_spark.jobs.{argv[0]}").run(options)
     except SystemExit as stop:  # argparse, after a job's --help
         return FAILED if stop.code else DONE
     except InputError as error:
@@ -51,7 +57,8 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _usage() -> str:
-    jobs = "\n".join(f"  {name:10}{find_job(name).summary}" for name in job_names())
+    summaries = {name: job.summary for name, job in JOBS.items()} | TOOLS
+    jobs = "\n".join(f"  {name:10}{summary}" for name, summary in summaries.items())
     return f"usage: kmeans-spark JOB INPUT --output DIR [options]\n\n{jobs}\n\nJOB --help lists its options."
 
 
@@ -64,5 +71,5 @@ def _cause(error: Exception) -> str:
 
 
 def _stop(status: int, message: str) -> int:
-    print(f"kmeans-spark: {' '.join(message.splitlines())}", file=sys.stderr)
+    print(f"kmeans-spark: {without_secrets(' '.join(message.splitlines()))}", file=sys.stderr)
     return status

@@ -9,9 +9,12 @@ import datetime
 import re
 import time
 from argparse import ArgumentTypeError
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
+
+from kmeans_spark.language import LANGUAGES
+from kmeans_spark.redaction import without_secrets
 
 ALGORITHMS = ("kmeans", "bisecting", "medians", "medoids", "ward")
 MOST_KS = 100  # a sweep holds a model for each
@@ -33,7 +36,7 @@ def k_text(ks: range) -> str:
     return str(ks[0]) if len(ks) == 1 else f"{ks[0]}..{ks[-1]}"
 
 
-def names(text: str) -> tuple[str, ...]:
+def columns(text: str) -> tuple[str, ...]:
     return tuple(text.split(","))
 
 
@@ -66,6 +69,38 @@ def iso_date(text: str) -> datetime.date:
         raise ArgumentTypeError(f"expected a date such as 2024-12-31: {text!r}") from None
 
 
+def pair(text: str) -> dict[str, str]:
+    name, _, value = text.partition("=")
+    if not (name.strip() and value.strip()):
+        raise ArgumentTypeError(f"expected NAME=VALUE: {text.partition('=')[0]!r}")
+    return {name.strip(): value.strip()}
+
+
+def column_weights(text: str) -> dict[str, float]:
+    """A column's name may hold commas and equals signs: a weight ends each entry."""
+    entries = re.findall(r"\s*(.+?)\s*=\s*(\d*\.?\d+(?:[eE][+-]?\d+)?)\s*(?:,|$)", text)
+    if not re.fullmatch(r".+=\s*[\d.eE+-]+\s*,?", text) or text.count("=") > sum(n.count("=") + 1 for n, _ in entries):
+        raise ArgumentTypeError(f"expected weights such as income=2,age=0.5: {text!r}")
+    for name, weight in entries:
+        if not 0 < float(weight) < 1e6:
+            raise ArgumentTypeError(f"a weight is over 0 and under a million; --profile only describes {name!r}")
+    return {name: float(weight) for name, weight in entries}
+
+
+def cluster_names(text: str) -> dict[int, str]:
+    """A name may hold commas: the next entry starts at a number and an equals sign."""
+    before, *parts = re.split(r"(?:^|[,，])\s*(\d+)\s*=", text)
+    if before or not parts:
+        raise ArgumentTypeError(f"expected names such as 0=VIP,1=Lapsed: {text!r}")
+    return {int(number): name.strip() for number, name in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def merges(text: str) -> tuple[tuple[int, ...], ...]:
+    if not re.fullmatch(r"\d+(\+\d+)+(,\d+(\+\d+)+)*", text.replace(" ", "")):
+        raise ArgumentTypeError(f"expected clusters such as 3+4, or 3+4,1+2: {text!r}")
+    return tuple(tuple(map(int, group.split("+"))) for group in text.split(","))
+
+
 def _option(
     group: str, help: str, value: str | Sequence[str], parse: Callable[[str], Any] = str, default: Any = None
 ) -> Any:
@@ -76,6 +111,11 @@ def _option(
     return field(default=default, metadata={"group": group, "help": help, **kind})
 
 
+def _repeated(group: str, help: str, value: str, parse: Callable[[str], Any], empty: Any = dict) -> Any:
+    """One that may be given several times: its mappings or tuples add up."""
+    return field(default_factory=empty, metadata={"group": group, "help": help, "metavar": value, "type": parse})
+
+
 def _flag(group: str, help: str) -> Any:
     return field(default=False, metadata={"group": group, "help": help})
 
@@ -83,7 +123,7 @@ def _flag(group: str, help: str) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Options:
     job: str
-    input: str
+    input: str = ""
     started: float = field(default_factory=time.monotonic)
 
     output: str = _option("run", "the folder or URI that runs are published in (required)", "DIR")
@@ -91,10 +131,13 @@ class Options:
     run_id: str | None = _option("run", "names this run's folder (default: the UTC time)", "ID")
     seed: int = _option("run", "the same rows and seed give the same result", "N", count, 0)
     keep: int | None = _option("run", "delete all but the newest N runs (default: keep all)", "N", positive)
+    language: str | None = _option("run", "of the report and of segments' names (default: en)", LANGUAGES)
     debug: bool = _flag("run", "show Spark's log and stack traces")
 
     master: str | None = _option("spark", "the Spark master (default: local[*])", "URL")
     remote: str | None = _option("spark", "a Spark Connect server", "URL")
+    conf: Mapping[str, str] = _repeated("spark", "a Spark setting; may be repeated", "KEY=VALUE", pair)
+    packages: str | None = _option("spark", "Maven coordinates of jars that Spark needs", "G:A:V,...")
 
     encoding: str | None = _option("input", "the text encoding (default: detected)", "NAME")
     sep: str | None = _option("input", "the field separator (default: detected)", "CHAR")
@@ -104,6 +147,7 @@ class Options:
     date_format: str | None = _option("input", "how dates are written, such as dd/MM/yyyy", "PATTERN")
     id: str | None = _option("input", "the column that identifies a row", "COL")
     label: str | None = _option("input", "known categories to score against; never fitted", "COL")
+    where: str | None = _option("input", "use only the rows that meet this condition", "SQL")
 
     format: str = _option(
         "output", "of the assignments (default: parquet)", ("parquet", "csv"), default="parquet"
@@ -117,11 +161,13 @@ class Options:
     algorithm: str = _option("fit", "(default: kmeans)", ALGORITHMS, default="kmeans")
     fresh: bool = _flag("fit", "do not start from the last run")
     max_moved: float | None = _option("fit", "hold the run back if more ids change cluster", "SHARE", share)
+    names: Mapping[int, str] = _repeated("fit", "name clusters, by the last run's numbers", "0=VIP,1=Lapsed", cluster_names)
+    merge: tuple[tuple[int, ...], ...] = _repeated("fit", "make these one, under the lower number", "3+4", merges, tuple)
 
-    features: tuple[str, ...] = _option("table", "cluster on these columns only", "A,B", names, ())
-    exclude: tuple[str, ...] = _option("table", "leave these columns out", "A,B", names, ())
+    features: tuple[str, ...] = _option("table", "cluster on these columns only", "A,B", columns, ())
+    exclude: tuple[str, ...] = _option("table", "leave these columns out", "A,B", columns, ())
     profile: tuple[str, ...] = _option(
-        "table", "describe these columns, but do not fit them", "A,B", names, ()
+        "table", "describe these columns, but do not fit them", "A,B", columns, ()
     )
     scale: str = _option(
         "table",
@@ -129,15 +175,22 @@ class Options:
         ("auto", "standard", "none"),
         default="auto",
     )
+    derive: Mapping[str, str] = _repeated("table", "a new column; may be repeated", "NAME=SQL", pair)
+    weights: Mapping[str, float] = _repeated("table", "how much a column counts", "A=2,B=0.5", column_weights)
+    value: str | None = _option("table", "share out this column's sum (with --rfm: monetary)", "COL")
+    refit: str = _option("table", "whether a later run may move the boundaries", ("auto", "always", "never"), default="auto")
+    max_lost: float = _option("table", "hold the run back if it has lost more of the last run's customers (default: 0.5)", "SHARE", share, 0.5)
     rfm: bool = _flag("table", "rows are transactions: cluster by recency, frequency and monetary value")
-    date: str | None = _option("table", "with --rfm, the transaction's date", "COL")
+    date: str | None = _option("date", "with --rfm, the transaction's date; for news, the article's", "COL")
     amount: str | None = _option("table", "with --rfm, a column or SQL such as 'Quantity * Price'", "SQL")
     order: str | None = _option("table", "with --rfm, the order number (default: count purchase days)", "COL")
+    window: int | None = _option("table", "with --rfm, use only this many days up to --as-of", "DAYS", positive)
+    join: str | None = _option("rfm", "with --rfm, a table of attributes by --id", "INPUT")
     as_of: datetime.date | None = _option(  # noqa: RUF009  it returns a field
-        "as-of", "for RFM, ignore later rows (default: the last date)", "DATE", iso_date
+        "rfm", "for RFM, ignore later rows (default: the last date)", "DATE", iso_date
     )
 
-    text: str | None = _option("text", "the column of text", "COL")
+    text: str | None = _option("text", "the column of text, or several, such as title,body", "A,B")
     tokenizer: str | None = _option("text", "(default: rjieba)", ("rjieba", "jieba", "space"))
     stop_words: str | None = _option("text", "more words to ignore, one a line", "FILE")
     user_dict: str | None = _option("text", "a jieba dictionary of words to keep whole", "FILE")
@@ -153,32 +206,25 @@ class Options:
 
     model: str | None = _option("model", "an output folder, one run in it, or a run's model folder", "PATH")
 
-    def settings(self, groups: Sequence[str]) -> dict[str, Any]:
-        """The options of these groups that have a value, as JSON holds them."""
-        values = {
-            each.name: getattr(self, each.name)
-            for each in fields(self)
-            if each.metadata.get("group") in groups
-        }
+    def settings(self) -> dict[str, Any]:
+        """The job's options that have a value, as JSON holds them. Spark's are left out: they may hold a token."""
+        groups = set(JOB_GROUPS[self.job]) - {"spark"}
+        values = {"input": self.input, "seed": self.seed, "language": self.language}
+        values |= {each.name: getattr(self, each.name) for each in fields(self) if each.metadata.get("group") in groups}
+        values |= {name: without_secrets(str(values[name])) for name in ("input", "model", "join") if values.get(name)}
         spell: dict[type, Callable[[Any], Any]] = {range: k_text, tuple: list, datetime.date: str}
         return {
             name: spell[type(value)](value) if type(value) in spell else value
             for name, value in values.items()
-            if value is not None and value != ()
+            if value not in (None, (), {}, "")
         }
 
 
-@dataclass(frozen=True)
-class Job:
-    """What makes a module in `pipelines` a job: it has one of these, named JOB."""
-
-    summary: str
-    run: Callable[[Options], None]
-    groups: tuple[str, ...]  # of the options it takes, besides "run"
-    defaults: dict[str, Any] = field(default_factory=dict)
-    required: tuple[str, ...] = ()  # besides the input and --output
-    subject: str = ""  # "module:Class" of the flow's Subject, for a job that saves models
-
-
-TABLE_JOB = ("spark", "input", "output", "k", "fit", "table", "as-of")
-TEXT_JOB = ("spark", "input", "output", "k", "fit", "text")
+# The groups of options that each job takes, besides "run".
+JOB_GROUPS = {
+    "segment": ("spark", "input", "output", "k", "fit", "table", "date", "rfm"),
+    "news": ("spark", "input", "output", "k", "fit", "text", "date"),
+    "score": ("model", "spark", "input", "output", "rfm"),
+    "compare": ("spark", "input", "output", "k", "fit", "table", "date", "rfm", "text", "compare"),
+    "image": ("k",),
+}

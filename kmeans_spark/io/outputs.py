@@ -1,57 +1,94 @@
-"""Rows on their way out: Parquet as it is, CSV that a spreadsheet cannot run, catalog tables."""
+"""Rows on their way out: Parquet as it is, and CSV that a spreadsheet cannot run."""
 
 from __future__ import annotations
 
 import csv
 import io
+import os
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
+import pyarrow as pa
+
+from kmeans_spark.io.csv_text import ADDED_QUOTE, csv_header, csv_lines
+from kmeans_spark.io.store.filesystems import draft_of, local_path, scheme_of
 from kmeans_spark.io.store.locations import Location
+from kmeans_spark.spark.rows import LocalRows, Rows, Tables
+from kmeans_spark.spark.runtime import Runtime
 
 if TYPE_CHECKING:
-    import pandas as pd
-    from pyspark.sql import Column, DataFrame, SparkSession
-    from pyspark.sql.types import StructField
+    from pyspark.sql import DataFrame, SparkSession
 
-# The start of a cell that a spreadsheet would evaluate; a signed number is not one. Leading
-# apostrophes count too, so that adding one more can be undone. Valid in Python and in Java.
-FORMULA = r"(?![+-][0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?$)'*(?:[\t\r]|\s*[=+\-@])"
-CSV_OPTIONS = {
-    "header": "true",
-    "escape": '"',
-    "ignoreLeadingWhiteSpace": "false",
-    "ignoreTrailingWhiteSpace": "false",
-}
+CSV_OPTIONS = {"header": "true", "escape": '"', "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
 LONGEST_HEADER = 1 << 20
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    text = table.rename(columns=_as_text).map(_as_text).to_csv(index=False, lineterminator="\r\n")
-    # Excel reads UTF-8 only after a byte order mark.
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
-
-
-def write_rows(rows: DataFrame, folder: Location, format: str) -> None:
+def write_assignments(rows: Rows, types: pa.Schema, run: Location, format: str, runtime: Runtime) -> None:
     if format == "parquet":
-        rows.write.parquet(folder.uri)
+        return write_rows(rows, types, run / "assignments", format, runtime)
+    _write_csv(rows, types, run / "assignments.csv", runtime)
+
+
+def write_rows(rows: Rows, types: pa.Schema, folder: Location, format: str, runtime: Runtime) -> None:
+    """A folder of parts, which has one even for no rows."""
+    if format == "csv":
+        _write_csv(rows, types, folder / "part-00000.csv", runtime)
+    elif isinstance(rows, LocalRows):
+        _write_parquet(rows, types, content := pa.BufferOutputStream())
+        (folder / "part-00000.parquet").write_bytes(content.getvalue().to_pybytes())
+    elif scheme_of(folder.uri) == "file":
+        rows.map_partitions(partial(_write_part, folder.uri, types)).collect()
     else:
-        cells = rows.select(*(_cell(field) for field in rows.schema))
-        cells.write.options(**CSV_OPTIONS).csv(folder.uri)
+        return runtime.frame(rows, types).write.parquet(folder.uri)
+    (folder / "_SUCCESS").write_bytes(b"")
 
 
-def write_assignments(rows: DataFrame, run: Location, format: str) -> None:
-    if format == "parquet":
-        return write_rows(rows, run / "assignments", format)
-    parts = run / "assignments.parts"
+def _write_part(folder: str, types: pa.Schema, tables: Tables) -> Iterator[pa.Table]:
+    """A task writes to a disk by itself, far faster than through the JVM. One that is repeated replaces its part."""
+    from pyspark import TaskContext
+
+    context = TaskContext.get()
+    assert context is not None
+    path = local_path(f"{folder}/part-{context.partitionId():05}.parquet")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(draft := draft_of(path), "wb") as file:
+        _write_parquet(tables, types, file)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(draft, path)
+    yield from ()
+
+
+def _write_parquet(tables: Tables, types: pa.Schema, sink: object) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    repeating = [field.name for field in types if not pa.types.is_floating(field.type)]
+    with ParquetWriter(sink, types, use_dictionary=repeating) as writer:
+        for table in tables:
+            writer.write_table(table.select(types.names).cast(types))
+
+
+def _write_csv(rows: Rows, types: pa.Schema, file: Location, runtime: Runtime) -> None:
+    header = csv_header(types.names)
+    texts = rows.map(lambda table: pa.table({"place": [1], "text": [csv_lines(table.select(types.names))]}))
+    if isinstance(texts, LocalRows):
+        return file.write_text("\n".join([header, *(table["text"][0].as_py() for table in texts), ""]))
+    from pyspark.sql import functions as F
+
+    first = runtime.spark.range(1).select(F.lit(0), F.lit(header))
+    frame = runtime.frame(texts, pa.schema([("place", pa.int64()), ("text", pa.string())])).union(first)
+    parts = file.parent / f"{file.name}.parts"
     # Unlike coalesce, repartition leaves the work before it parallel.
-    write_rows(rows.repartition(1), parts, format)
+    frame.repartition(1).sortWithinPartitions("place").select("text").write.text(parts.uri, "none")
     (part,) = (entry.name for entry in parts.entries() if entry.name.startswith("part-"))
-    (parts / part).move_to(run / "assignments.csv")
+    (parts / part).move_to(file)
     parts.remove()
 
 
 def read_assignments(run: Location, spark: SparkSession | None) -> DataFrame | None:
+    """For a catalog table. From CSV, the input's columns are text."""
     from pyspark.sql import functions as F
     from pyspark.sql import types as T
 
@@ -64,32 +101,12 @@ def read_assignments(run: Location, spark: SparkSession | None) -> DataFrame | N
         return spark.read.parquet((run / "assignments").pattern)
     file = run / "assignments.csv"
     header = next(csv.reader(io.StringIO(file.read_bytes(LONGEST_HEADER).decode(errors="replace"))))
-    added_quote = f"^'(?={FORMULA})"
-    types: dict[str, T.DataType] = {"cluster": T.IntegerType(), "distance": T.DoubleType()}
-    columns = [re.sub(added_quote, "", name) for name in header]
+    types: dict[str, T.DataType] = dict.fromkeys(["cluster", "previous_cluster"], T.IntegerType())
+    types |= dict.fromkeys(["distance", "novelty"], T.DoubleType())
+    columns = [re.sub(ADDED_QUOTE, "", name) for name in header]
     schema = T.StructType([T.StructField(name, types.get(name, T.StringType())) for name in columns])
     rows = spark.read.options(**CSV_OPTIONS).csv(file.pattern, schema, multiLine=True)
     unquoted = {
-        name: F.regexp_replace(column(name), added_quote, "") for name in columns if name not in types
+        name: F.regexp_replace(column(name), ADDED_QUOTE, "") for name in columns if name not in types
     }
     return rows.withColumns(unquoted)
-
-
-def _as_text(value: Any) -> Any:
-    return "'" + value if isinstance(value, str) and re.match(FORMULA, value) else value
-
-
-def _cell(field: StructField) -> Column:
-    from pyspark.sql import functions as F
-    from pyspark.sql import types as T
-
-    from kmeans_spark.spark.columns import column
-
-    value = column(field.name)
-    if isinstance(field.dataType, T.BinaryType):
-        value = F.hex(value)
-    elif isinstance(field.dataType, T.ArrayType | T.MapType | T.StructType):
-        value = F.to_json(value)
-    elif not isinstance(field.dataType, T.NumericType):
-        value = F.regexp_replace(value.cast("string"), f"^(?={FORMULA})", "'")
-    return value.alias(_as_text(field.name))

@@ -40,9 +40,13 @@ class RowSource(Protocol):
         """Frees what the source holds on the cluster."""
 
 
+def is_small(count: int, row_values: float) -> bool:
+    return count <= COLLECT_ROWS and count * row_values <= COLLECT_VALUES
+
+
 def open_source(source: RowSource, metric: Metric) -> Dataset:
     """A source no larger than a sample is read once, and is then in memory."""
-    if source.count > COLLECT_ROWS or source.count * source.row_values > COLLECT_VALUES:
+    if not is_small(source.count, source.row_values):
         return Distributed(source, metric)
     with closing(source):
         return InMemory(source.draw(0, 1.0), metric)

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 class Runtime(ExitStack):
     """Leaving `with` frees what was cached. `running` is the session, once there is one."""
 
-    def __init__(self, start: Callable[[], SparkSession]) -> None:
+    def __init__(self, start: Callable[[], SparkSession], running: SparkSession | None = None) -> None:
         super().__init__()
         self._start = start
-        self.running: SparkSession | None = None
+        self.running = running
 
     @property
     def spark(self) -> SparkSession:

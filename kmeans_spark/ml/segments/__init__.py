@@ -1,0 +1,1 @@
+"""Fits, describes and applies segments. `Segmenter` and the jobs both call this."""

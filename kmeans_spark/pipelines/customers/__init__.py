@@ -1,1 +1,0 @@
-"""The subject of `segment`: a table of customers, or their transactions."""

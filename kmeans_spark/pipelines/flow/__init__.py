@@ -1,1 +1,0 @@
-"""The steps that jobs share: read, prepare, cluster, describe, report, publish."""

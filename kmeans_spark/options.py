@@ -79,11 +79,15 @@ def pair(text: str) -> dict[str, str]:
 def column_weights(text: str) -> dict[str, float]:
     """A column's name may hold commas and equals signs: a weight ends each entry."""
     entries = re.findall(r"\s*(.+?)\s*=\s*(\d*\.?\d+(?:[eE][+-]?\d+)?)\s*(?:,|$)", text)
-    if not re.fullmatch(r".+=\s*[\d.eE+-]+\s*,?", text) or text.count("=") > sum(n.count("=") + 1 for n, _ in entries):
+    if not re.fullmatch(r".+=\s*[\d.eE+-]+\s*,?", text) or text.count("=") > sum(
+        n.count("=") + 1 for n, _ in entries
+    ):
         raise ArgumentTypeError(f"expected weights such as income=2,age=0.5: {text!r}")
     for name, weight in entries:
         if not 0 < float(weight) < 1e6:
-            raise ArgumentTypeError(f"a weight is over 0 and under a million; --profile only describes {name!r}")
+            raise ArgumentTypeError(
+                f"a weight is over 0 and under a million; --profile only describes {name!r}"
+            )
     return {name: float(weight) for name, weight in entries}
 
 
@@ -113,7 +117,9 @@ def _option(
 
 def _repeated(group: str, help: str, value: str, parse: Callable[[str], Any], empty: Any = dict) -> Any:
     """One that may be given several times: its mappings or tuples add up."""
-    return field(default_factory=empty, metadata={"group": group, "help": help, "metavar": value, "type": parse})
+    return field(
+        default_factory=empty, metadata={"group": group, "help": help, "metavar": value, "type": parse}
+    )
 
 
 def _flag(group: str, help: str) -> Any:
@@ -161,8 +167,12 @@ class Options:
     algorithm: str = _option("fit", "(default: kmeans)", ALGORITHMS, default="kmeans")
     fresh: bool = _flag("fit", "do not start from the last run")
     max_moved: float | None = _option("fit", "hold the run back if more ids change cluster", "SHARE", share)
-    names: Mapping[int, str] = _repeated("fit", "name clusters, by the last run's numbers", "0=VIP,1=Lapsed", cluster_names)
-    merge: tuple[tuple[int, ...], ...] = _repeated("fit", "make these one, under the lower number", "3+4", merges, tuple)
+    names: Mapping[int, str] = _repeated(
+        "fit", "name clusters, by the last run's numbers", "0=VIP,1=Lapsed", cluster_names
+    )
+    merge: tuple[tuple[int, ...], ...] = _repeated(
+        "fit", "make these one, under the lower number", "3+4", merges, tuple
+    )
 
     features: tuple[str, ...] = _option("table", "cluster on these columns only", "A,B", columns, ())
     exclude: tuple[str, ...] = _option("table", "leave these columns out", "A,B", columns, ())
@@ -178,13 +188,23 @@ class Options:
     derive: Mapping[str, str] = _repeated("table", "a new column; may be repeated", "NAME=SQL", pair)
     weights: Mapping[str, float] = _repeated("table", "how much a column counts", "A=2,B=0.5", column_weights)
     value: str | None = _option("table", "share out this column's sum (with --rfm: monetary)", "COL")
-    refit: str = _option("table", "whether a later run may move the boundaries", ("auto", "always", "never"), default="auto")
-    max_lost: float = _option("table", "hold the run back if it has lost more of the last run's customers (default: 0.5)", "SHARE", share, 0.5)
+    refit: str = _option(
+        "table", "whether a later run may move the boundaries", ("auto", "always", "never"), default="auto"
+    )
+    max_lost: float = _option(
+        "table",
+        "hold the run back if it has lost more of the last run's customers (default: 0.5)",
+        "SHARE",
+        share,
+        0.5,
+    )
     rfm: bool = _flag("table", "rows are transactions: cluster by recency, frequency and monetary value")
     date: str | None = _option("date", "with --rfm, the transaction's date; for news, the article's", "COL")
     amount: str | None = _option("table", "with --rfm, a column or SQL such as 'Quantity * Price'", "SQL")
     order: str | None = _option("table", "with --rfm, the order number (default: count purchase days)", "COL")
-    window: int | None = _option("table", "with --rfm, use only this many days up to --as-of", "DAYS", positive)
+    window: int | None = _option(
+        "table", "with --rfm, use only this many days up to --as-of", "DAYS", positive
+    )
     join: str | None = _option("rfm", "with --rfm, a table of attributes by --id", "INPUT")
     as_of: datetime.date | None = _option(  # noqa: RUF009  it returns a field
         "rfm", "for RFM, ignore later rows (default: the last date)", "DATE", iso_date
@@ -207,11 +227,19 @@ class Options:
     model: str | None = _option("model", "an output folder, one run in it, or a run's model folder", "PATH")
 
     def settings(self) -> dict[str, Any]:
-        """The job's options that have a value, as JSON holds them. Spark's are left out: they may hold a token."""
+        """The job's options that have a value, as JSON holds them. Not Spark's, which may hold a token."""
         groups = set(JOB_GROUPS[self.job]) - {"spark"}
         values = {"input": self.input, "seed": self.seed, "language": self.language}
-        values |= {each.name: getattr(self, each.name) for each in fields(self) if each.metadata.get("group") in groups}
-        values |= {name: without_secrets(str(values[name])) for name in ("input", "model", "join") if values.get(name)}
+        values |= {
+            each.name: getattr(self, each.name)
+            for each in fields(self)
+            if each.metadata.get("group") in groups
+        }
+        values |= {
+            name: without_secrets(str(values[name]))
+            for name in ("input", "model", "join")
+            if values.get(name)
+        }
         spell: dict[type, Callable[[Any], Any]] = {range: k_text, tuple: list, datetime.date: str}
         return {
             name: spell[type(value)](value) if type(value) in spell else value

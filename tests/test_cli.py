@@ -2,7 +2,7 @@ import pytest
 
 from kmeans_spark import cli
 from kmeans_spark.arguments import parse_options
-from kmeans_spark.pipelines import find_job, job_names
+from kmeans_spark.jobs import JOBS, find_job
 
 
 def parsed(*argv):
@@ -48,7 +48,7 @@ def test_bad_arguments_exit_2_with_one_line(capsys, command, message):
     assert message in line
 
 
-@pytest.mark.parametrize("job", job_names())
+@pytest.mark.parametrize("job", JOBS)
 def test_each_job_has_help(capsys, job):
     assert cli.main([job, "--help"]) == 0
     assert "--output DIR" in capsys.readouterr().out

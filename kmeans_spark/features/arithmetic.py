@@ -1,4 +1,4 @@
-"""Evaluates SQL that is only arithmetic and `datediff`, as most amounts and derived columns are, with no JVM."""
+"""Evaluates arithmetic and `datediff` with no JVM. Most amounts and derived columns are no more."""
 
 from __future__ import annotations
 
@@ -19,13 +19,19 @@ class _NeedsSpark(Exception):
 
 
 @lru_cache
-def compile_arithmetic(sql: str, kinds: tuple[tuple[str, str], ...]) -> Callable[[Operands, int], pa.Array] | None:
+def compile_arithmetic(
+    sql: str, kinds: tuple[tuple[str, str], ...]
+) -> Callable[[Operands, int], pa.Array] | None:
     """A function from the operands and their number of rows to doubles, or None if Spark must evaluate it.
 
     `kinds` pairs each operand with "number", "date" or another kind. A division by zero gives null.
     """
     try:
-        term = _operand(sql.strip(), "number", dict(kinds)) if sql.strip() in dict(kinds) else _parsed(sql, dict(kinds))
+        term = (
+            _operand(sql.strip(), "number", dict(kinds))
+            if sql.strip() in dict(kinds)
+            else _parsed(sql, dict(kinds))
+        )
     except _NeedsSpark:
         return None
 

@@ -49,7 +49,9 @@ class Expression:
             if not (name := token["quoted"] or token["bare"]):
                 return token[0]
             name = table.names.find(name, option)
-            kind = _kind(table, name, written[: token.start()].strip(), written[token.end() :].strip(), option)
+            kind = _kind(
+                table, name, written[: token.start()].strip(), written[token.end() :].strip(), option
+            )
             key = f"__{kind}{table.columns.index(name)}"
             inputs[key] = name, table.schema.format(name, kind, earlier.get(name))
             return key
@@ -76,7 +78,9 @@ class Expression:
             frame = frame.withColumn(name, F.expr(self.sql)).drop(*self.inputs)
             return frame.toDF(*frame.columns)  # Spark Connect would put off its errors.
         except AnalysisException as error:
-            cause = re.sub(r"__[a-z]+\d+", lambda key: self.inputs.get(key[0], (key[0],))[0], first_line(error))
+            cause = re.sub(
+                r"__[a-z]+\d+", lambda key: self.inputs.get(key[0], (key[0],))[0], first_line(error)
+            )
             raise InputError(f"{option} {self.written!r} is not a column or SQL: {cause}") from error
 
     def to_json(self) -> dict[str, Any]:
@@ -91,23 +95,35 @@ class Expression:
     def on(self, table: Table, option: str) -> Expression:
         """A saved expression, for another input."""
         found = {key: (table.names.find(name, option), each) for key, (name, each) in self.inputs.items()}
-        inputs = {key: (name, table.schema.format(name, each.kind, each)) for key, (name, each) in found.items()}
+        inputs = {
+            key: (name, table.schema.format(name, each.kind, each)) for key, (name, each) in found.items()
+        }
         return replace(self, inputs=inputs)
 
 
 def mentioned(sql: str, columns: list[str]) -> list[str]:
-    return [name for token in re.finditer(_tokens(columns), sql) if (name := token["quoted"] or token["bare"])]
+    return [
+        name for token in re.finditer(_tokens(columns), sql) if (name := token["quoted"] or token["bare"])
+    ]
 
 
 def with_expression(table: Table, name: str, expression: Expression, option: str, runtime: Runtime) -> Table:
     """The table with one more column."""
     if function := expression.arithmetic():
-        rows = table.rows.map(lambda cells: with_column(cells, name, function(expression.operands(cells), len(cells))))
-        return Table(rows, table.types.append(pa.field(name, pa.float64())), table.schema.with_column(name, pa.float64()))
+        rows = table.rows.map(
+            lambda cells: with_column(cells, name, function(expression.operands(cells), len(cells)))
+        )
+        return Table(
+            rows,
+            table.types.append(pa.field(name, pa.float64())),
+            table.schema.with_column(name, pa.float64()),
+        )
     from pyspark.sql.pandas.types import to_arrow_type
 
     operands = [pa.field(key, format.type) for key, (_, format) in expression.inputs.items()]
-    frame = runtime.frame(table.rows.map(partial(_with_operands, expression)), pa.schema([*table.row_types, *operands]))
+    frame = runtime.frame(
+        table.rows.map(partial(_with_operands, expression)), pa.schema([*table.row_types, *operands])
+    )
     try:
         frame = expression.added_in_spark(frame, name, option)
     except InputError as error:
@@ -116,10 +132,16 @@ def with_expression(table: Table, name: str, expression: Expression, option: str
         raise
     added = pa.field(name, usual_type(to_arrow_type(frame.schema[-1].dataType)))
     types = table.row_types.append(added)
-    rows = SparkRows.of_frame(frame, getattr(table.rows, "partitions", 1)).map(lambda cells: cells.cast(types))
+    rows = SparkRows.of_frame(frame, getattr(table.rows, "partitions", 1)).map(
+        lambda cells: cells.cast(types)
+    )
     with spark_errors(f"{option} {expression.written!r} fails on a row"):
         if isinstance(table.rows, LocalRows):
-            return Table(LocalRows(rows.collect()), table.types.append(added), table.schema.with_column(name, added.type))
+            return Table(
+                LocalRows(rows.collect()),
+                table.types.append(added),
+                table.schema.with_column(name, added.type),
+            )
         held = rows.cached(runtime)
         held.fold(lambda cells: [])  # so that a failure shows here, where its cause is known
     return Table(held, table.types.append(added), table.schema.with_column(name, added.type))
@@ -166,7 +188,11 @@ def _kind(table: Table, name: str, before: str, after: str, option: str) -> str:
         return "flag"
     if _MATCHED_AS_TEXT.match(after) or (kind != "date" and _COMPARED_WITH_TEXT.match(after)):
         return "text"
-    if kind == "number" and table.schema.holds_compact_dates(name) and re.search(r"(?i)date|'\d{4}-", before + after):
+    if (
+        kind == "number"
+        and table.schema.holds_compact_dates(name)
+        and re.search(r"(?i)date|'\d{4}-", before + after)
+    ):
         return "date"
     is_operand = before.endswith(_ARITHMETIC) or after.startswith(_ARITHMETIC)
     if kind == "text" and (is_operand or (option == "--amount" and not (before or after))):

@@ -21,13 +21,23 @@ def joined(left: Rows, right: Rows, id: str, own: pa.Schema, added: pa.Schema, w
 
     Both have the column `id`. `what` names the right side, should it repeat an id.
     """
-    sides = (rows.map(partial(_marked, id, types, rows is right)) for rows, types in ((left, own), (right, added)))
-    return next(sides).grouped(lambda table: text_keys(array_of(table, _ID)), *sides).map(partial(_joined, own, added, what))
+    sides = (
+        rows.map(partial(_marked, id, types, rows is right)) for rows, types in ((left, own), (right, added))
+    )
+    return (
+        next(sides)
+        .grouped(lambda table: text_keys(array_of(table, _ID)), *sides)
+        .map(partial(_joined, own, added, what))
+    )
 
 
 def _marked(id: str, types: pa.Schema, is_right: bool, table: pa.Table) -> pa.Table:
     ids = as_ids(array_of(table, id))
-    return table.select(types.names).append_column(_ID, ids).append_column(_IS_RIGHT, pa.repeat(is_right, len(ids)))
+    return (
+        table.select(types.names)
+        .append_column(_ID, ids)
+        .append_column(_IS_RIGHT, pa.repeat(is_right, len(ids)))
+    )
 
 
 def _joined(own: pa.Schema, added: pa.Schema, what: str, table: pa.Table) -> pa.Table:
@@ -37,9 +47,13 @@ def _joined(own: pa.Schema, added: pa.Schema, what: str, table: pa.Table) -> pa.
     counts = right[_ID].value_counts()
     if len(counts) < len(right):
         repeated = counts.filter(pc.greater(counts.field("counts"), 1))[0].as_py()
-        raise InputError(f"{what}: the id {repeated['values']!r} is in {repeated['counts']} rows, and must be unique")
+        raise InputError(
+            f"{what}: the id {repeated['values']!r} is in {repeated['counts']} rows, and must be unique"
+        )
     places = pc.index_in(array_of(left, _ID), array_of(right, _ID))
     left = left.select(own.names)
     for field in added:
-        left = left.append_column(field, right[field.name].take(places) if len(right) else pa.nulls(len(left), field.type))
+        left = left.append_column(
+            field, right[field.name].take(places) if len(right) else pa.nulls(len(left), field.type)
+        )
     return left.append_column(MATCHED, places.is_valid())

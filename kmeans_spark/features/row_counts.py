@@ -61,7 +61,9 @@ class RowCounts:
 
     @property
     def rejected(self) -> dict[str, int]:
-        return dict(sorted((why, n) for why, n in self.reasons.items() if n and why and why not in _ON_PURPOSE))
+        return dict(
+            sorted((why, n) for why, n in self.reasons.items() if n and why and why not in _ON_PURPOSE)
+        )
 
     def rejected_rows(self) -> Rows:
         """Where nothing was rejected, the input is not read again."""

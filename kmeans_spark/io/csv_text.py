@@ -41,12 +41,16 @@ def without_added_quotes(cells: pa.Array) -> pa.Array:
 
 
 def _is_formula(cells: pa.Array) -> pa.Array:
-    return pc.and_not(*(pc.match_substring_regex(cells, f"^{pattern}") for pattern in (_FORMULA, _SIGNED_NUMBER)))
+    return pc.and_not(
+        *(pc.match_substring_regex(cells, f"^{pattern}") for pattern in (_FORMULA, _SIGNED_NUMBER))
+    )
 
 
 def _cells(cells: pa.Array) -> pa.Array:
     if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
-        cells = pa.array([None if cell is None else _spelled(cell) for cell in cells.to_pylist()], pa.string())
+        cells = pa.array(
+            [None if cell is None else _spelled(cell) for cell in cells.to_pylist()], pa.string()
+        )
     if not is_text(cells):
         return cells.cast(pa.string()).fill_null("")
     cells = pc.if_else(_is_formula(cells), pc.binary_join_element_wise("'", cells, ""), cells)

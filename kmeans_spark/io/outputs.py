@@ -21,7 +21,12 @@ from kmeans_spark.spark.runtime import Runtime
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-CSV_OPTIONS = {"header": "true", "escape": '"', "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
+CSV_OPTIONS = {
+    "header": "true",
+    "escape": '"',
+    "ignoreLeadingWhiteSpace": "false",
+    "ignoreTrailingWhiteSpace": "false",
+}
 LONGEST_HEADER = 1 << 20
 
 
@@ -46,7 +51,7 @@ def write_rows(rows: Rows, types: pa.Schema, folder: Location, format: str, runt
 
 
 def _write_part(folder: str, types: pa.Schema, tables: Tables) -> Iterator[pa.Table]:
-    """A task writes to a disk by itself, far faster than through the JVM. One that is repeated replaces its part."""
+    """A task writes to a disk far faster than the JVM would. One that is repeated replaces its part."""
     from pyspark import TaskContext
 
     context = TaskContext.get()

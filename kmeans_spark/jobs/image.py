@@ -59,7 +59,10 @@ def run(options: Options) -> None:
 
             report = ImageReport(
                 run=Run(
-                    source=file.name, run_id=run.id, settings={"k": k_text(options.k), "seed": options.seed}, language=options.language or "en"
+                    source=file.name,
+                    run_id=run.id,
+                    settings={"k": k_text(options.k), "seed": options.seed},
+                    language=options.language or "en",
                 ),
                 width=picture.image.width,
                 height=picture.image.height,

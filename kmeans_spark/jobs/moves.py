@@ -39,7 +39,11 @@ class _Moves:
     @staticmethod
     def of(table: pa.Table) -> _Moves:
         under_earlier = UNDER_EARLIER if UNDER_EARLIER in table.column_names else "cluster"
-        columns = {"a": table[PREVIOUS.name].fill_null(_NONE), "b": table["cluster"], "c": table[under_earlier]}
+        columns = {
+            "a": table[PREVIOUS.name].fill_null(_NONE),
+            "b": table["cluster"],
+            "c": table[under_earlier],
+        }
         tally = pa.table(columns).group_by(list(columns)).aggregate([([], "count_all")]).to_pylist()
         return _Moves(Counter({(row["a"], row["b"], row["c"]): row["count_all"] for row in tally}))
 
@@ -47,7 +51,9 @@ class _Moves:
         return _Moves(self.counts + other.counts)
 
 
-def since_last_run(result: Result, run: Run, earlier: SavedModel | None, options: Options, runtime: Runtime) -> Result:
+def since_last_run(
+    result: Result, run: Run, earlier: SavedModel | None, options: Options, runtime: Runtime
+) -> Result:
     """With `previous_cluster` in the assignments, the changes filled in, and the alarm of --max-moved."""
     rows = result.assignments
     if earlier and result.changes:
@@ -64,7 +70,11 @@ def since_last_run(result: Result, run: Run, earlier: SavedModel | None, options
         if result.id and earlier.id and (previous := _previous_clusters(run, result.id, runtime)):
             refitted = [pa.field(UNDER_EARLIER, pa.int32())] if result.has_earlier_clusters else []
             own, count = pa.schema([*result.types, *refitted]), result.report.accounting.rows_clustered
-            rows = runtime.hold(joined(rows, previous, result.id, own, pa.schema([PREVIOUS]), run.started_from), count, len(own))
+            rows = runtime.hold(
+                joined(rows, previous, result.id, own, pa.schema([PREVIOUS]), run.started_from),
+                count,
+                len(own),
+            )
             changes = _with_moves(changes, rows.fold(_Moves.of), sum(sizes), result)
         result = replace(result, changes=changes, alarm=result.alarm or _moved_too_far(changes, options))
     if not result.id:
@@ -83,7 +93,11 @@ def lost_share(result: Result, run: Run) -> float:
     """Of the last run's rows: those whose id is gone or, with no ids to go by, the fall in their number."""
     assert run.previous and result.changes
     before = sum((run.previous / "summary.json").read_json()["sizes"])
-    lost = before - result.report.accounting.rows_clustered if result.changes.left is None else result.changes.left
+    lost = (
+        before - result.report.accounting.rows_clustered
+        if result.changes.left is None
+        else result.changes.left
+    )
     return float(lost / before)
 
 
@@ -92,7 +106,9 @@ def _previous_clusters(run: Run, id: str, runtime: Runtime) -> Rows | None:
     assert run.previous
     for name in ("assignments", "assignments.csv"):
         if (run.previous / name).exists():
-            table = read_table((run.previous / name).uri, ReadOptions(encoding="utf-8", sep=",", quote='"'), runtime)
+            table = read_table(
+                (run.previous / name).uri, ReadOptions(encoding="utf-8", sep=",", quote='"'), runtime
+            )
             return table.rows.map(usable).map(partial(_id_and_cluster, id, name.endswith(".csv")))
     return None
 
@@ -100,11 +116,17 @@ def _previous_clusters(run: Run, id: str, runtime: Runtime) -> Rows | None:
 def _id_and_cluster(id: str, is_csv: bool, table: pa.Table) -> pa.Table:
     """Assignments that were written with --id have it first."""
     ids = array_of(table, table.column_names[0])
-    return pa.table({id: without_added_quotes(ids) if is_csv else ids, PREVIOUS.name: table["cluster"].cast(pa.int32())})
+    return pa.table(
+        {id: without_added_quotes(ids) if is_csv else ids, PREVIOUS.name: table["cluster"].cast(pa.int32())}
+    )
 
 
 def _with_previous(table: pa.Table) -> pa.Table:
-    return table if PREVIOUS.name in table.column_names else table.append_column(PREVIOUS, pa.nulls(len(table), pa.int32()))
+    return (
+        table
+        if PREVIOUS.name in table.column_names
+        else table.append_column(PREVIOUS, pa.nulls(len(table), pa.int32()))
+    )
 
 
 def _with_moves(changes: Changes, found: _Moves | None, rows_before: int, result: Result) -> Changes:
@@ -119,7 +141,9 @@ def _with_moves(changes: Changes, found: _Moves | None, rows_before: int, result
             old = merged.get(old, old)
             moves[old, new] += rows
             by_refit += rows * (under_earlier == old != new)
-    changes = replace(changes, moves=dict(sorted(moves.items())), joined=joined_rows, left=rows_before - moves.total())
+    changes = replace(
+        changes, moves=dict(sorted(moves.items())), joined=joined_rows, left=rows_before - moves.total()
+    )
     if (share := moved_share(changes)) is None:
         log.warning("This run and %s have no id in common", changes.previous_run)
     elif not changes.note:
@@ -134,7 +158,13 @@ def _moved_too_far(changes: Changes, options: Options) -> str | None:
         return None
     share = moved_share(changes)
     if share is None:
-        return say("--max-moved cannot be met, as no id is known to be also in run {run}", run=changes.previous_run)
+        return say(
+            "--max-moved cannot be met, as no id is known to be also in run {run}", run=changes.previous_run
+        )
     if share > options.max_moved:
-        return say("{share:.1%} of ids changed cluster, which is over --max-moved {most:g}", share=share, most=options.max_moved)
+        return say(
+            "{share:.1%} of ids changed cluster, which is over --max-moved {most:g}",
+            share=share,
+            most=options.max_moved,
+        )
     return None

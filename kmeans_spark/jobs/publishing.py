@@ -51,7 +51,10 @@ def publish(result: Result, run: Run, options: Options, runtime: Runtime) -> Non
 
 
 def write_rejected(counts: RowCounts, run: Run, options: Options, runtime: Runtime) -> None:
-    columns, names = [*counts.types.names, REASON], [*side_by_side(counts.types.names, ["reason"]).values(), "reason"]
+    columns, names = (
+        [*counts.types.names, REASON],
+        [*side_by_side(counts.types.names, ["reason"]).values(), "reason"],
+    )
     types = pa.schema(zip(names, [*counts.types.types, pa.string()], strict=True))
     rows = counts.rejected_rows().map(lambda table: table.select(columns).rename_columns(names))
     write_rows(rows, types, run.folder / "rejected", options.format, runtime)
@@ -61,12 +64,18 @@ def provenance(run: Run, options: Options, alarm: str | None = None) -> content.
     shown = {name: value for name, value in options.settings().items() if value is not False}
     warnings = [say("This run was held back: {cause}.", cause=alarm)] if alarm else []
     language = options.language or "en"
-    return content.Run(source=shown.pop("input"), run_id=run.id, settings=shown, warnings=warnings, language=language)
+    return content.Run(
+        source=shown.pop("input"), run_id=run.id, settings=shown, warnings=warnings, language=language
+    )
 
 
-def write_summary(run: Run, options: Options, counts: content.Accounting, figures: dict[str, Any], runtime: Runtime) -> None:
+def write_summary(
+    run: Run, options: Options, counts: content.Accounting, figures: dict[str, Any], runtime: Runtime
+) -> None:
     versions = {"python": platform.python_version(), "spark": runtime.running and runtime.running.version}
-    versions |= {"kmeans-spark": __version__} | {name: metadata.version(name) for name in ("numpy", "pandas", "pyarrow", "numba")}
+    versions |= {"kmeans-spark": __version__} | {
+        name: metadata.version(name) for name in ("numpy", "pandas", "pyarrow", "numba")
+    }
     summary = {
         "job": options.job,
         "run_id": run.id,
@@ -99,7 +108,10 @@ def _figures(result: Result, report: content.ClusterReport) -> dict[str, Any]:
         "sizes": [cluster.size for cluster in report.clusters],
         "names": [cluster.name for cluster in report.clusters],
         "features": result.saved.features,
-        **{name: getattr(soundness, name) for name in ("wssse", "silhouette", "silhouette_error", "stability")},
+        **{
+            name: getattr(soundness, name)
+            for name in ("wssse", "silhouette", "silhouette_error", "stability")
+        },
         **result.figures,
         "refitted": changes.refitted if changes else None,
         "ended": list(changes.ended) if changes else [],
@@ -126,5 +138,8 @@ def _announce_drift(changes: content.Changes | None) -> None:
 
 def _overview(report: content.ClusterReport) -> str:
     total = max(1, sum(cluster.size for cluster in report.clusters))
-    lines = [f"{each.number:>7}  {each.size:>11,}  {each.size / total:>6.1%}  {each.name}" for each in report.clusters]
+    lines = [
+        f"{each.number:>7}  {each.size:>11,}  {each.size / total:>6.1%}  {each.name}"
+        for each in report.clusters
+    ]
     return "\n".join([f"{report.group:>7}  {report.unit + 's':>11}   share  name", *lines])

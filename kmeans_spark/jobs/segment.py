@@ -24,12 +24,12 @@ def run(options: Options) -> None:
         result = fit_segments(table, attributes, options, earlier, runtime)
         result = since_last_run(result, this_run, earlier, options, runtime)
         # With other options for which rows count, fewer customers are what was asked for.
-        if earlier and not Earlier.of(earlier).differs(options, "where", "window", "id"):
-            if (lost := lost_share(result, this_run)) > options.max_lost:
-                alarm = say(
-                    "{share:.0%} of the last run's customers are missing, which is over --max-lost {most:g}",
-                    share=lost,
-                    most=options.max_lost,
-                )
-                result = replace(result, alarm=alarm)
+        is_comparable = earlier and not Earlier.of(earlier).differs(options, "where", "window", "id")
+        if is_comparable and (lost := lost_share(result, this_run)) > options.max_lost:
+            alarm = say(
+                "{share:.0%} of the last run's customers are missing, which is over --max-lost {most:g}",
+                share=lost,
+                most=options.max_lost,
+            )
+            result = replace(result, alarm=alarm)
         publish(result, this_run, options, runtime)

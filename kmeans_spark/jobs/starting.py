@@ -57,8 +57,12 @@ def runtime_of(options: Options, brief: bool = True) -> Iterator[Runtime]:
 
 def open_run(options: Options, runtime: Runtime, fresh: bool) -> Run:
     for source in filter(None, (options.input, options.join)):
-        if not may_be_table(source) and would_be_read(*(locate(path, runtime.running) for path in (options.output, source))):
-            raise InputError(f"--output {options.output} lies in the input {source}, so the next run would read it")
+        if not may_be_table(source) and would_be_read(
+            *(locate(path, runtime.running) for path in (options.output, source))
+        ):
+            raise InputError(
+                f"--output {options.output} lies in the input {source}, so the next run would read it"
+            )
     run = start_run(
         options.output,
         options.job,
@@ -83,7 +87,9 @@ def named_model(path: str, runtime: Runtime) -> tuple[SavedModel, str]:
     """The model, and the name of its run."""
     location = locate(path, runtime.running)
     if (folder := find_model(location)) is None:
-        raise InputError(f"--model {location}: " + ("it holds no saved model" if location.exists() else "no such folder"))
+        raise InputError(
+            f"--model {location}: " + ("it holds no saved model" if location.exists() else "no such folder")
+        )
     return SavedModel.read(folder), folder.parent.name
 
 

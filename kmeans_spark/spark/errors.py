@@ -15,7 +15,10 @@ def spark_errors(doing: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not type(error).__module__.startswith(("pyspark", "py4j")) or type(error).__name__ == "PythonException":
+        if (
+            not type(error).__module__.startswith(("pyspark", "py4j"))
+            or type(error).__name__ == "PythonException"
+        ):
             raise
         raise InputError(f"{doing}: {first_line(error)}") from error
 

@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from kmeans_spark.core.dataset import merge
+from kmeans_spark.errors import InputError
 
 T = TypeVar("T")
 Tables = Iterable[pa.Table]
@@ -49,6 +50,12 @@ class Rows(ABC):
 
     def select(self, columns: Sequence[str]) -> Rows:
         return self.map(lambda table: table.select(columns))
+
+    def total(self, function: Callable[[pa.Table], Any]) -> Any:
+        """`fold`, where there are known to be rows."""
+        if (result := self.fold(function)) is None:
+            raise InputError("the input changed while it was being read, and has no rows now")
+        return result
 
     def collect(self) -> list[pa.Table]:
         gathered = self.fold(Gathered.of)

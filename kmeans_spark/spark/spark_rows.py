@@ -1,6 +1,6 @@
 """Rows that stay in Spark.
 
-Between steps that Spark must see (a cache, a shuffle), a whole Arrow table travels as one binary cell. The JVM
+Where Spark must hold them (a cache, a shuffle), a whole Arrow table travels as one binary cell. The JVM
 then copies bytes, where it would convert each value twice.
 """
 
@@ -73,7 +73,9 @@ class SparkRows(Rows):
         groups = max(partitions, min(8 * partitions, 256))
         frames = [side._packed(partial(_by_group, keys, groups)) for side in sides]
         frame = reduce(lambda left, right: left.union(right), frames)
-        return SparkRows(frame.repartition(partitions, "part").sortWithinPartitions("part"), partitions, _groups)
+        return SparkRows(
+            frame.repartition(partitions, "part").sortWithinPartitions("part"), partitions, _groups
+        )
 
     def to_frame(self, schema: pa.Schema) -> DataFrame:
         from pyspark.sql.pandas.types import from_arrow_schema
@@ -135,7 +137,9 @@ def _groups(batches: Batches) -> Iterator[pa.Table]:
         yield from as_one_table(table for _, table in parts)
 
 
-def _by_group(keys: Callable[[pa.Table], np.ndarray], groups: int, tables: Tables) -> Iterator[tuple[int, pa.Table]]:
+def _by_group(
+    keys: Callable[[pa.Table], np.ndarray], groups: int, tables: Tables
+) -> Iterator[tuple[int, pa.Table]]:
     for table in tables:
         numbers = (keys(table) % np.uint64(groups)).astype(np.int32)
         table, sizes = table.take(np.argsort(numbers, kind="stable")), np.bincount(numbers)

@@ -3,9 +3,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
+from kmeans_spark.features.rfm import build_rfm
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.features.rfm import build_rfm
 from kmeans_spark.io.read import read_table
 
 SALES = """Customer No.;Day;Invoice;Qty;Unit Price

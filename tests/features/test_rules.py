@@ -8,8 +8,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import f1_score, precision_score, recall_score
 from sklearn.tree import DecisionTreeClassifier
 
-from kmeans_spark.features.table.encoding import Category, Number
 from kmeans_spark.features.table.conditions import Condition, Group, Rule
+from kmeans_spark.features.table.encoding import Category, Number
 from kmeans_spark.features.table.rules import MOST_CONDITIONS, RuleCounts, find_rules
 
 LEVELS = ["", "it's", "a\\b", "${x}", "金卡"]

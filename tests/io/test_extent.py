@@ -1,9 +1,9 @@
 import pytest
-
-from kmeans_spark.errors import InputError
 from kmeans_spark.io.dialect import ALIGNED, Dialect, sniff
 from kmeans_spark.io.extent import find_extent
 from kmeans_spark.io.table import ReadOptions
+
+from kmeans_spark.errors import InputError
 
 HEADER = "id,city,spend,visits"
 BODY = ["c1,Oslo,1.5,3", "c2,Lima,2.5,4", "c3,Oslo,3.5,5", "c4,Rome,4.5,6"]

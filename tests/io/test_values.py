@@ -3,11 +3,11 @@ from datetime import date
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kmeans_spark.io.table import MALFORMED, Sample, Table
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.io import values
 from kmeans_spark.io.read import ReadOptions, read_table
-from kmeans_spark.io.table import MALFORMED, Sample, Table
 from kmeans_spark.spark.sql import literal
 
 NAME = "a `b`.c ${env:HOME}"

@@ -31,11 +31,15 @@ def with_attributes(
             log.warning("--join: %s rows cannot be used: %s", f"{count:,}", reason)
 
     def values(table: pa.Table) -> pa.Table:
-        return pa.table({id: array_of(table, own_id)} | {name: each.read(table, name) for name, each in formats.items()})
+        return pa.table(
+            {id: array_of(table, own_id)} | {name: each.read(table, name) for name, each in formats.items()}
+        )
 
     added = pa.schema((name, format.type) for name, format in formats.items())
     right = attributes.rows.map(partial(reject_blank, own_id)).map(usable).map(values)
-    rows = joined(customers.rows.select(customers.columns), right, id, customers.types, added, "--join").cached(runtime)
+    rows = joined(
+        customers.rows.select(customers.columns), right, id, customers.types, added, "--join"
+    ).cached(runtime)
     matches = rows.fold(lambda table: Gathered.of(pc.sum(table[MATCHED]).as_py()))
     missing = customers.count - sum(matches.parts if matches else ())
     if missing == customers.count:

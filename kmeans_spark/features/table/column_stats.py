@@ -46,7 +46,9 @@ class NumberStats:
             distinct = pa.array(values).unique()
         few = frozenset(np.asarray(distinct).tolist()) if len(distinct) <= _MOST_VALUES else None
         are_dates = are_whole and least >= 19000101 and most <= 21001231 and _are_dates(values)
-        return NumberStats(len(values), len(cells) - len(values), least, most, mean, squares, are_whole, are_dates, few)
+        return NumberStats(
+            len(values), len(cells) - len(values), least, most, mean, squares, are_whole, are_dates, few
+        )
 
     def merge(self, other: NumberStats) -> NumberStats:
         count, shift = self.count + other.count, other.mean - self.mean
@@ -89,7 +91,9 @@ class TextStats:
         if len(cells[:_GLANCE].unique()) <= _MOST_SPELLINGS:
             counts = as_levels(cells).value_counts()
             if len(counts) <= _MOST_SPELLINGS:
-                return TextStats(Counter(dict(zip(*(part.to_pylist() for part in counts.flatten()), strict=True))))
+                return TextStats(
+                    Counter(dict(zip(*(part.to_pylist() for part in counts.flatten()), strict=True)))
+                )
         return TextStats(Counter(), has_many=True)
 
     def merge(self, other: TextStats) -> TextStats:
@@ -106,4 +110,6 @@ def column_stats(table: pa.Table) -> list[Stats]:
 
 
 def _are_dates(values: np.ndarray) -> bool:
-    return bool(np.isin(values // 100 % 100, range(1, 13)).all() and np.isin(values % 100, range(1, 32)).all())
+    return bool(
+        np.isin(values // 100 % 100, range(1, 13)).all() and np.isin(values % 100, range(1, 32)).all()
+    )

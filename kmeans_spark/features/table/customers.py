@@ -1,4 +1,4 @@
-"""From the input to a table with a row for each customer: --where, --rfm, --join and --derive, in that order."""
+"""From the input to a row for each customer: --where, --rfm, --join and --derive, in that order."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from kmeans_spark.spark.runtime import Runtime
 
 @dataclass(frozen=True, kw_only=True)
 class Customers:
-    """`id` and `label` are columns of `table`. `formats` says how the columns that were consumed were read."""
+    """`id` and `label` are columns of `table`. `formats` are of columns that only the input has."""
 
     table: Table
     id: str | None
@@ -42,19 +42,29 @@ class Customers:
 
 
 def customers_to_fit(
-    table: Table, attributes: Table | None, options: Options, earlier: TablePreparation | None, runtime: Runtime
+    table: Table,
+    attributes: Table | None,
+    options: Options,
+    earlier: TablePreparation | None,
+    runtime: Runtime,
 ) -> Customers:
     for name in ("date", "amount", "order", "as_of", "window", "join"):
         if getattr(options, name) and not options.rfm:
             raise InputError(f"--{name.replace('_', '-')} needs --rfm")
-    recipe = RfmRecipe(options.id, options.date, options.amount, options.order, options.window) if options.rfm else None
+    recipe = (
+        RfmRecipe(options.id, options.date, options.amount, options.order, options.window)
+        if options.rfm
+        else None
+    )
     columns = [*table.columns, *(attributes.columns if attributes else ())]
     wanted = [*options.features, *options.profile, *filter(None, [options.value])]
     wanted += [name for sql in options.derive.values() for name in mentioned(sql, columns)]
     customers = _customers(table, attributes, options, recipe, dict.fromkeys(wanted), earlier, runtime)
     for name, sql in options.derive.items():
         formats = earlier.derived[name].formats if earlier and name in earlier.derived else {}
-        customers = _derived(customers, name, Expression.of(sql, customers.table, "--derive", formats), runtime)
+        customers = _derived(
+            customers, name, Expression.of(sql, customers.table, "--derive", formats), runtime
+        )
     return customers
 
 
@@ -82,26 +92,38 @@ def _customers(
     earlier: TablePreparation | None,
     runtime: Runtime,
 ) -> Customers:
-    """`wanted` are the columns that the customers must have beside the three of RFM, and their kinds if known."""
+    """`wanted` are the columns that customers need beside the three of RFM, with their kinds if known."""
     known = earlier.formats if earlier else {}
     id = table.names.find(options.id, "--id") if options.id else None
     label = table.names.find(options.label, "--label") if options.label else None
     if options.where:
         table = where(table, options.where, known, runtime)
     if recipe is None:
-        return Customers(table=replace(table, rows=table.rows.map(partial(reject_blank, id))) if id else table, id=id, label=label)
+        return Customers(
+            table=replace(table, rows=table.rows.map(partial(reject_blank, id))) if id else table,
+            id=id,
+            label=label,
+        )
     if label:
         raise InputError("--label needs a row for each customer, so it cannot go with --rfm")
     own = ColumnNames([*RFM_COLUMNS, *filter(None, [recipe.id]), *options.derive])
     wanted = {name: kind for name, kind in wanted.items() if own.get(name) is None}
     joined = _formats(attributes, wanted, known) if attributes else {}
     if attributes and not joined:
-        raise InputError(f"--join: name one of its columns in --features or --profile: {', '.join(attributes.columns[:20])}")
+        raise InputError(
+            "--join: name one of its columns in --features or --profile: "
+            + ", ".join(attributes.columns[:20])
+        )
     taken = ColumnNames(list(joined))
     carried = _formats(table, {name: kind for name, kind in wanted.items() if taken.get(name) is None}, known)
     rfm = build_rfm(table, recipe, runtime, options.as_of, carried, known)
     id = rfm.customers.columns[0]
-    figures = {"used": rfm.counts.used, "customers": rfm.customers.count, "as_of": str(rfm.as_of), "amount": recipe.amount}
+    figures = {
+        "used": rfm.counts.used,
+        "customers": rfm.customers.count,
+        "as_of": str(rfm.as_of),
+        "amount": recipe.amount,
+    }
     counted = say("orders") if recipe.order else say("days with a purchase")
     note = say(
         "{used:,} transactions gave {customers:,} customers. Recency is in days before {as_of}, "
@@ -110,7 +132,9 @@ def _customers(
         **figures,
     )
     return Customers(
-        table=with_attributes(rfm.customers, id, attributes, joined, runtime) if attributes else rfm.customers,
+        table=with_attributes(rfm.customers, id, attributes, joined, runtime)
+        if attributes
+        else rfm.customers,
         id=id,
         rfm=replace(recipe, id=id),
         transactions=rfm.counts,
@@ -120,11 +144,13 @@ def _customers(
     )
 
 
-def _formats(table: Table, wanted: Mapping[str, str | None], known: Mapping[str, ColumnFormat]) -> dict[str, ColumnFormat]:
+def _formats(
+    table: Table, wanted: Mapping[str, str | None], known: Mapping[str, ColumnFormat]
+) -> dict[str, ColumnFormat]:
     """Of those wanted columns that this table has."""
     formats = {}
-    for asked, kind in wanted.items():
-        if (name := table.names.get(asked)) and (kind := kind or table.schema.kind(name)) != "other":
+    for asked, known_kind in wanted.items():
+        if (name := table.names.get(asked)) and (kind := known_kind or table.schema.kind(name)) != "other":
             table.schema.require_readable(name, kind, "correct them")
             formats[name] = table.schema.format(name, kind, known.get(name))
     return formats

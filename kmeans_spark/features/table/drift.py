@@ -28,7 +28,11 @@ def stability_index(earlier: Mapping[str, Any], cells: pa.ChunkedArray) -> float
 
 def blank_share(histogram: Mapping[str, Any]) -> float:
     counts, levels = histogram["counts"], histogram.get("levels")
-    blanks = counts[-1] if levels is None else sum(n for level, n in zip(levels, counts, strict=False) if not level)
+    blanks = (
+        counts[-1]
+        if levels is None
+        else sum(n for level, n in zip(levels, counts, strict=False) if not level)
+    )
     return blanks / sum(counts)
 
 

@@ -109,14 +109,18 @@ class Category:
         return np.array(positions, np.intp)[found.indices.to_numpy()]
 
     def encode(self, cells: pa.ChunkedArray, out: np.ndarray) -> None:
-        np.multiply(self.codes(cells) == np.arange(len(self.levels))[:, None], INDICATOR * self.weight, out=out)
+        np.multiply(
+            self.codes(cells) == np.arange(len(self.levels))[:, None], INDICATOR * self.weight, out=out
+        )
 
     def squares_cut_off(self, cells: pa.ChunkedArray, coordinates: np.ndarray) -> np.ndarray | float:
         """An unseen level has no coordinate. It counts as far out as a clipped number."""
         return (CLIP * self.weight) ** 2 * ~coordinates.any(axis=0)
 
     def carry(self, earlier: Any, coordinates: np.ndarray) -> np.ndarray:
-        before = dict(zip(map(level_key, earlier.levels), coordinates * self.weight / earlier.weight, strict=True))
+        before = dict(
+            zip(map(level_key, earlier.levels), coordinates * self.weight / earlier.weight, strict=True)
+        )
         unseen = np.zeros(coordinates.shape[1])
         return np.array([before.get(level_key(level), unseen) for level in self.levels])
 
@@ -135,7 +139,10 @@ def encode(encodings: Sequence[Encoding], table: pa.Table) -> np.ndarray:
 def squares_cut_off(encodings: Sequence[Encoding], table: pa.Table, rows: np.ndarray) -> np.ndarray:
     """For each row of `encode`, the squared distance that its coordinates leave out."""
     parts = zip(encodings, table.columns, _split(encodings, rows.T), strict=True)
-    return sum((encoding.squares_cut_off(cells, part) for encoding, cells, part in parts), np.zeros(len(rows)))
+    squares = np.zeros(len(rows))
+    for encoding, cells, part in parts:
+        squares += encoding.squares_cut_off(cells, part)
+    return squares
 
 
 def carry(encodings: Sequence[Encoding], earlier: Sequence[Encoding], centers: np.ndarray) -> np.ndarray:

@@ -40,9 +40,13 @@ class PreparedTable:
 
 
 def learn_preparation(
-    customers: Customers, options: Options, earlier: TablePreparation | None, keeps_columns: bool, runtime: Runtime
+    customers: Customers,
+    options: Options,
+    earlier: TablePreparation | None,
+    keeps_columns: bool,
+    runtime: Runtime,
 ) -> PreparedTable:
-    """A column that an `earlier` run used stays, and under its name then, or the segments would lose their meaning."""
+    """A column that an `earlier` run used stays, under its name then, so the segments keep their meaning."""
     table = customers.table
     roles = assign_roles(customers, options, earlier, keeps_columns)
     encodings = (*earlier.features, *earlier.profile) if earlier else ()
@@ -58,16 +62,25 @@ def learn_preparation(
     fitted = [name for name in roles.kinds if name not in roles.left_out and not roles.is_profile(name)]
     roles.require_features(fitted)
     sampled = rows.sampled([names[name] for name in fitted], customers.id, options.seed)
-    if counters := [n for n in fitted if n not in known and n not in roles.asked_for and _counts_rows(n, rows, sampled)]:
+    if counters := [
+        n for n in fitted if n not in known and n not in roles.asked_for and _counts_rows(n, rows, sampled)
+    ]:
         roles.left_out |= dict.fromkeys(counters, say("it only counts the rows"))
         roles.require_features(fitted := [name for name in fitted if name not in counters])
         if not customers.id:  # the counters were a part of each row's key
             sampled = rows.sampled([names[name] for name in fitted], None, options.seed)
 
     cells = {name: sampled.sample[parsed(names[name])] for name in fitted}
-    features = [treatment.choose(names[n], rows.stats[names[n]], cells[n], options.scale, known.get(n)) for n in fitted]
+    features = [
+        treatment.choose(names[n], rows.stats[names[n]], cells[n], options.scale, known.get(n))
+        for n in fitted
+    ]
     features = _weighed(features, pa.table(cells), options, is_rfm=bool(customers.rfm))
-    profile = [treatment.describing(names[n], rows.stats[names[n]], options.scale) for n in names if roles.is_profile(n)]
+    profile = [
+        treatment.describing(names[n], rows.stats[names[n]], options.scale)
+        for n in names
+        if roles.is_profile(n)
+    ]
     preparation = TablePreparation(
         scale=options.scale,
         features=features,
@@ -76,29 +89,47 @@ def learn_preparation(
         derived=customers.derived,
         formats={**rows.formats, **customers.formats},
         uninformative={name: why for name, why in roles.left_out.items() if name in roles.kinds},
-        histograms={each.name: drift.histogram(each, cells[name]) for name, each in zip(fitted, features, strict=True)},
+        histograms={
+            each.name: drift.histogram(each, cells[name]) for name, each in zip(fitted, features, strict=True)
+        },
     )
     _announce(preparation)
     return PreparedTable(customers, rows, sampled, preparation, value, roles.left_out)
 
 
-def apply_preparation(customers: Customers, saved: TablePreparation, value: str | None, seed: int, runtime: Runtime) -> PreparedTable:
+def apply_preparation(
+    customers: Customers, saved: TablePreparation, value: str | None, seed: int, runtime: Runtime
+) -> PreparedTable:
     """New rows need not have the columns that only describe the segments."""
     names = customers.table.names
     saved = replace(saved, profile=[each for each in saved.profile if names.get(each.name)])
     value = value if value and names.get(value) else None
-    rows = _parse(customers, {each.name: kind_of(each) for each in (*saved.features, *saved.profile)}, value, saved, runtime)
+    rows = _parse(
+        customers,
+        {each.name: kind_of(each) for each in (*saved.features, *saved.profile)},
+        value,
+        saved,
+        runtime,
+    )
     return PreparedTable(customers, rows, rows.sampled(saved.names, customers.id, seed), saved, value, {})
 
 
 def _parse(
-    customers: Customers, kinds: Mapping[str, str], value: str | None, earlier: TablePreparation | None, runtime: Runtime
+    customers: Customers,
+    kinds: Mapping[str, str],
+    value: str | None,
+    earlier: TablePreparation | None,
+    runtime: Runtime,
 ) -> ParsedRows:
     schema, formats = customers.table.schema, dict[str, ColumnFormat]()
     known = {each.name for each in earlier.features} if earlier else set()
     for name, kind in (({value: "number"} if value else {}) | dict(kinds)).items():
         found = customers.table.names.find(name, "--model")
-        advice = f"{name!r} held numbers when the segments were made" if name in known else "correct them, or --exclude the column"
+        advice = (
+            f"{name!r} held numbers when the segments were made"
+            if name in known
+            else "correct them, or --exclude the column"
+        )
         schema.require_readable(found, kind, advice)
         formats[name] = schema.format(found, kind, earlier.formats.get(name) if earlier else None)
     if value and formats[value].kind != "number":
@@ -131,7 +162,10 @@ def _weighed(features: list[Encoding], sample: pa.Table, options: Options, is_rf
         used = textwrap.shorten(", ".join(each.name for each in features), 300)
         raise InputError(f"--weights: {unused[0]!r} is not one of the columns that are clustered on: {used}")
     asked = {fitted.get(name): weight for name, weight in options.weights.items()}
-    return [replace(each, weight=float(weight * asked.get(each.name, 1))) for each, weight in zip(features, weights, strict=True)]
+    return [
+        replace(each, weight=float(weight * asked.get(each.name, 1)))
+        for each, weight in zip(features, weights, strict=True)
+    ]
 
 
 def _announce(preparation: TablePreparation) -> None:

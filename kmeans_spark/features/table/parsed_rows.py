@@ -47,16 +47,24 @@ class ParsedRows:
     def of(customers: Customers, formats: Mapping[str, ColumnFormat], runtime: Runtime) -> ParsedRows:
         """`formats` is by the names that the model has, which the input may spell in another letter case."""
         table = customers.table
-        sources = {parsed(name): (table.names.find(name, "--model"), format) for name, format in formats.items()}
+        sources = {
+            parsed(name): (table.names.find(name, "--model"), format) for name, format in formats.items()
+        }
         kept = [*dict.fromkeys(filter(None, [customers.id, customers.label, *customers.computed])), REASON]
-        held = runtime.hold(table.rows.map(partial(_parsed, sources, kept)), table.count, len(sources) + len(kept))
+        held = runtime.hold(
+            table.rows.map(partial(_parsed, sources, kept)), table.count, len(sources) + len(kept)
+        )
         columns = list(sources)
-        seen, stats = held.fold(lambda part: [Reasons.of(part), column_stats(usable(part).select(columns))]) or ()
-        counts = RowCounts(seen.counts, table.rows, pa.schema(f for f in table.types if f.name not in customers.derived))
+        seen, stats = held.total(lambda part: [Reasons.of(part), column_stats(usable(part).select(columns))])
+        counts = RowCounts(
+            seen.counts, table.rows, pa.schema(f for f in table.types if f.name not in customers.derived)
+        )
         counts.require_rows()
         with_cells = table.rows.map(usable).map(partial(_parsed, sources, table.columns))
         by_name = dict(zip(formats, stats, strict=True))
-        return ParsedRows(held.map(usable), with_cells, counts.used, customers.transactions or counts, formats, by_name)
+        return ParsedRows(
+            held.map(usable), with_cells, counts.used, customers.transactions or counts, formats, by_name
+        )
 
     def sampled(self, names: Sequence[str], id: str | None, seed: int) -> SampledRows:
         """Draws a sample of these columns, and refuses an id that several rows have."""
@@ -64,7 +72,9 @@ class ParsedRows:
         key = partial(id_keys, id) if id else partial(content_keys, columns)
         size = min(_SAMPLE_ROWS, _SAMPLE_CELLS / len(names))
         share = 1.0 if is_small(self.count, len(names)) else size / self.count
-        sampler, sample, repeated = first_sample(self.rows, self.count, key, columns, seed, share, 2 if id else 100)
+        sampler, sample, repeated = first_sample(
+            self.rows, self.count, key, columns, seed, share, 2 if id else 100
+        )
         if id and len(repeated):
             _refuse_repeated_ids(self.rows, id, repeated[:1000])
         return SampledRows(self.rows, self.count, sampler, sample, seed)
@@ -105,7 +115,9 @@ class _EncodedSource:
         pass
 
 
-def _parsed(sources: Mapping[str, tuple[str, ColumnFormat]], kept: Sequence[str], table: pa.Table) -> pa.Table:
+def _parsed(
+    sources: Mapping[str, tuple[str, ColumnFormat]], kept: Sequence[str], table: pa.Table
+) -> pa.Table:
     values = {target: format.read(table, name) for target, (name, format) in sources.items()}
     return pa.table({name: table[name] for name in kept} | values)
 

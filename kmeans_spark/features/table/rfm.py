@@ -26,7 +26,7 @@ from kmeans_spark.io.read.counts import is_number_type
 from kmeans_spark.io.read.table import Table
 from kmeans_spark.io.read.values import ColumnFormat, parsed
 from kmeans_spark.language import say
-from kmeans_spark.spark.rows import Gathered, Rows
+from kmeans_spark.spark.rows import Gathered
 from kmeans_spark.spark.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -81,36 +81,49 @@ def build_rfm(
     order = table.names.find(recipe.order, "--order") if recipe.order else None
     if id.lower() in RFM_COLUMNS:
         raise InputError(f"--id: {id!r} is the name of a column that --rfm writes")
-    days, amount = table.schema.dates(date, earlier.get(date)), Expression.of(recipe.amount, table, "--amount", earlier)
+    days, amount = (
+        table.schema.dates(date, earlier.get(date)),
+        Expression.of(recipe.amount, table, "--amount", earlier),
+    )
     for name, format in {date: days, **amount.formats}.items():
         advice = "correct them" + (", or pass --date-format" if format.kind == "date" else "")
-        table.schema.require_readable(name, format.kind, advice, few=_FEW_ROWS, outcome="their rows are rejected")
+        table.schema.require_readable(
+            name, format.kind, advice, few=_FEW_ROWS, outcome="their rows are rejected"
+        )
     priced = with_expression(table, _AMOUNT, amount, "--amount", runtime)
     if not is_number_type(found := priced.types.field(_AMOUNT).type) or found == pa.bool_():
-        raise InputError(f"--amount {recipe.amount!r} gives {'boolean' if found == pa.bool_() else found}, not numbers")
+        raise InputError(
+            f"--amount {recipe.amount!r} gives {'boolean' if found == pa.bool_() else found}, not numbers"
+        )
 
     rows = priced.rows.map(partial(_screened, id, date, days, order))
     transactions = rows.map(partial(_transactions, id, order, carried))
     if pa.string() in table.types.types:  # typed columns are read again faster than Spark can cache them
         transactions = transactions.cached(runtime, 8 * table.count * (4 + len(carried)))
-    seen, by_day = transactions.fold(lambda part: [Reasons.of(part), DayCounts.of(_DAY, part)]) or ()
+    seen, by_day = transactions.total(lambda part: [Reasons.of(part), DayCounts.of(_DAY, part)])
     RowCounts(seen.counts, rows, table.types).require_rows()
     period = _Period.of(by_day, as_of, recipe.window)
 
     purchases = transactions.map(period.applied).map(usable).map(_purchases)
-    totals = purchases.grouped(_customer_keys).map(partial(_totals, id, period.as_of, carried)).cached(runtime)
+    totals = (
+        purchases.grouped(_customer_keys).map(partial(_totals, id, period.as_of, carried)).cached(runtime)
+    )
     tallies = totals.fold(lambda part: Gathered.of(_without_purchase(part)))
     parts = tallies.parts if tallies else []
     idle = pa.concat_tables(part for _, part in parts) if parts else pa.table({_CUSTOMER: [], _ROWS: []})
     reasons = period.reasons(seen.counts, by_day)
     reasons.update({NO_PURCHASE: (lost := sum(idle[_ROWS].to_pylist())), None: -lost})
-    counts = RowCounts(reasons, rows.map(period.applied).map(partial(_reject_idle, id, idle[_CUSTOMER])), table.types)
+    counts = RowCounts(
+        reasons, rows.map(period.applied).map(partial(_reject_idle, id, idle[_CUSTOMER])), table.types
+    )
     counts.require_rows()
 
     types = [table.types.field(id), *zip(RFM_COLUMNS, (pa.int32(), pa.int64(), pa.float64()), strict=True)]
     types += [(name, format.type) for name, format in carried.items()]
     count = sum(count for count, _ in parts)
-    customers = Table.of_values(totals.map(lambda part: part.filter(pc.field("frequency") > 0)), pa.schema(types), count)
+    customers = Table.of_values(
+        totals.map(lambda part: part.filter(pc.field("frequency") > 0)), pa.schema(types), count
+    )
     last = _EPOCH + datetime.timedelta(period.as_of)
     log.info("Recency, frequency and monetary value of %s customers as of %s", f"{count:,}", last)
     return Rfm(customers, counts, last, {date: days, **amount.formats})
@@ -151,7 +164,9 @@ class _Period:
 def _screened(id: str, date: str, days: ColumnFormat, order: str | None, table: pa.Table) -> pa.Table:
     """With the day, the amount as a double, and the first thing that is wrong with each row."""
     day, amount = days.read(table, date).cast(pa.int32()), ColumnFormat("number").read(table, _AMOUNT)
-    day = pc.if_else(table[REASON].is_null().combine_chunks(), day, None)  # a broken row's cells may have shifted
+    day = pc.if_else(
+        table[REASON].is_null().combine_chunks(), day, None
+    )  # a broken row's cells may have shifted
     table = reject(reject_blank(id, table), mask_of(day.is_null()), say("no date in {column}", column=date))
     table = reject_blank(order, table) if order else table
     table = reject(table, ~(np.abs(np.asarray(amount)) < _LARGEST_AMOUNT), NO_AMOUNT)
@@ -162,7 +177,9 @@ def _matched(cells: pa.Array) -> pa.Array:
     return as_ids(cells) if is_text(cells) else cells
 
 
-def _transactions(id: str, order: str | None, carried: Mapping[str, ColumnFormat], table: pa.Table) -> pa.Table:
+def _transactions(
+    id: str, order: str | None, carried: Mapping[str, ColumnFormat], table: pa.Table
+) -> pa.Table:
     columns = {_CUSTOMER: array_of(table, id)} | {name: table[name] for name in (_DAY, _AMOUNT, REASON)}
     if order:
         columns[_ORDER] = _matched(array_of(table, order))
@@ -192,16 +209,24 @@ def _totals(id: str, as_of: int, carried: Mapping[str, ColumnFormat], table: pa.
     days = np.asarray(array_of(table, _DAY).fill_null(np.iinfo(np.int32).min))
     np.maximum.at(last := np.full(count, np.iinfo(np.int32).min), customers, days.astype(np.int64))
     orders = array_of(table, _ORDER if _ORDER in table.column_names else _DAY).dictionary_encode().indices
-    pairs = np.sort((customers.astype(np.int64) << 32 | np.asarray(orders.fill_null(0)))[mask_of(orders.is_valid())])
+    pairs = np.sort(
+        (customers.astype(np.int64) << 32 | np.asarray(orders.fill_null(0)))[mask_of(orders.is_valid())]
+    )
     columns = {
-        id: coded.dictionary if written.equals(_matched(written)) else _commonest(customers, count, written, by_count=False),
+        id: coded.dictionary
+        if written.equals(_matched(written))
+        else _commonest(customers, count, written, by_count=False),
         "recency": pa.array((as_of - last).astype(np.int32)),
         "frequency": np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32, minlength=count),
         "monetary": np.bincount(customers, np.asarray(array_of(table, _AMOUNT)), count) / _PARTS,
     }
     for name, format in carried.items():
         cells = array_of(table, parsed(name))
-        columns[name] = _means(customers, count, cells) if format.kind == "number" else _commonest(customers, count, cells)
+        columns[name] = (
+            _means(customers, count, cells)
+            if format.kind == "number"
+            else _commonest(customers, count, cells)
+        )
     return pa.table(columns | {_CUSTOMER: coded.dictionary, _ROWS: np.bincount(customers)})
 
 
@@ -212,11 +237,13 @@ def _means(customers: np.ndarray, count: int, cells: pa.Array) -> pa.Array:
 
 
 def _commonest(customers: np.ndarray, count: int, cells: pa.Array, by_count: bool = True) -> pa.Array:
-    """Of each customer's values. Ties go to the first in order, so that the order of the rows does not show."""
+    """Of each customer's values. Ties go to the least, so that the order of the rows does not show."""
     pairs = pa.table({"customer": customers, "value": cells}).drop_null()
     tally = pairs.group_by(["customer", "value"]).aggregate([([], "count_all")])
     tally = tally.sort_by([("count_all", "descending")] * by_count + [("value", "ascending")])
-    return array_of(tally, "value").take(pc.index_in(pa.array(np.arange(count, dtype=np.int32)), tally["customer"]))
+    return array_of(tally, "value").take(
+        pc.index_in(pa.array(np.arange(count, dtype=np.int32)), tally["customer"])
+    )
 
 
 def _without_purchase(totals: pa.Table) -> tuple[int, pa.Table]:
@@ -226,4 +253,8 @@ def _without_purchase(totals: pa.Table) -> tuple[int, pa.Table]:
 
 
 def _reject_idle(id: str, idle: pa.ChunkedArray, table: pa.Table) -> pa.Table:
-    return reject(table, mask_of(pc.is_in(_matched(array_of(table, id)), idle)), NO_PURCHASE) if len(idle) else table
+    return (
+        reject(table, mask_of(pc.is_in(_matched(array_of(table, id)), idle)), NO_PURCHASE)
+        if len(idle)
+        else table
+    )

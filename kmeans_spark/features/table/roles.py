@@ -36,11 +36,14 @@ class Roles:
             raise InputError(f"no column is left to cluster on ({reasons})")
 
 
-def assign_roles(customers: Customers, options: Options, earlier: TablePreparation | None, keeps_columns: bool) -> Roles:
-    """A column that an `earlier` run encoded is read as it was then. With `keeps_columns`, no other is fitted."""
+def assign_roles(
+    customers: Customers, options: Options, earlier: TablePreparation | None, keeps_columns: bool
+) -> Roles:
+    """A column that an `earlier` run encoded is read as then. With `keeps_columns`, no other is fitted."""
     table = customers.table
     features, excluded, profile = (
-        _find_all(table, getattr(options, option), f"--{option}") for option in ("features", "exclude", "profile")
+        _find_all(table, getattr(options, option), f"--{option}")
+        for option in ("features", "exclude", "profile")
     )
     if customers.label in features:
         raise InputError(f"--features: {customers.label!r} is the --label, which is never fitted")
@@ -60,7 +63,9 @@ def assign_roles(customers: Customers, options: Options, earlier: TablePreparati
             continue
         kind = known.get(name) or table.schema.kind(name)
         if kind in ("date", "other"):
-            roles.leave_out(name, say("it holds dates") if kind == "date" else say("it holds neither numbers nor text"))
+            roles.leave_out(
+                name, say("it holds dates") if kind == "date" else say("it holds neither numbers nor text")
+            )
         else:
             is_code = name not in known and name not in roles.asked_for and table.schema.holds_codes(name)
             roles.kinds[name] = "text" if is_code else kind
@@ -81,4 +86,8 @@ def _ruled_out(name: str, customers: Customers, features: set[str], excluded: se
         return say("it is named in --exclude")
     if features or (customers.rfm and name not in customers.computed):
         return None if name in features else say("it is not named in --features")
-    return say("its name marks it as an id or index") if is_named_as_id(name) and name not in customers.derived else None
+    return (
+        say("its name marks it as an id or index")
+        if is_named_as_id(name) and name not in customers.derived
+        else None
+    )

@@ -18,7 +18,11 @@ def readings(prepared: PreparedTable) -> dict[str, str]:
         sql = bare = identifier(name)
         if format.kind == "number" and table.types.field(name).type == pa.string():
             has_other_cells = counts.numbers + counts.nulls < table.reasons[None]
-            if format.units or format.sign == COMMA or any("," in each for each in counts.marks.examples.values()):
+            if (
+                format.units
+                or format.sign == COMMA
+                or any("," in each for each in counts.marks.examples.values())
+            ):
                 kept = "," if format.sign == COMMA else "."
                 sql = f"regexp_replace(string({sql}), '[^-0-9{kept}]', '')"
                 sql = f"replace({sql}, ',', '.')" if format.sign == COMMA else sql

@@ -16,8 +16,8 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from kmeans_spark.features.table.encoding import Category, Encoding, Number, doubles
 from kmeans_spark.features.table.conditions import Condition, Group, Rule
+from kmeans_spark.features.table.encoding import Category, Encoding, Number, doubles
 
 MOST_CONDITIONS = 5
 _LEAST_GAIN = 0.008  # in the correlation, for one more condition

@@ -1,4 +1,4 @@
-"""Samples by each row's key, so that they do not depend on the order of the rows or on how they are divided."""
+"""Samples by each row's key, so that the order of the rows and how they are divided do not matter."""
 
 from __future__ import annotations
 
@@ -29,7 +29,9 @@ def content_keys(columns: Sequence[str], table: pa.Table) -> np.ndarray:
         if not is_text(cells):
             return (np.nan_to_num(np.asarray(cells), nan=np.inf) + 0.0).view(np.uint64)
         distinct, places = distinct_cells(cells)
-        return keys.text_keys(pa.array([level_key(text or "") for text in distinct.to_pylist()], pa.string()))[places]
+        return keys.text_keys(
+            pa.array([level_key(text or "") for text in distinct.to_pylist()], pa.string())
+        )[places]
 
     return keys.combined(words(array_of(table, name)) for name in sorted(columns))
 
@@ -45,8 +47,7 @@ class Sampler:
     copies: np.ndarray
 
     def draw(self, seed: int, share: float) -> pa.Table:
-        drawn = self.rows.fold(partial(_drawn, self.key, self.columns, self.common, seed, share))
-        assert drawn
+        drawn = self.rows.total(partial(_drawn, self.key, self.columns, self.common, seed, share))
         return _sample(drawn.parts, self.common, self.copies, seed, share)
 
 
@@ -59,20 +60,29 @@ def first_sample(
 
     def look(table: pa.Table) -> list[Gathered]:
         found = key(table)
-        return [_drawn(lambda _: found, columns, none, seed, share, table), Gathered.of(found if is_few else none)]
+        return [
+            _drawn(lambda _: found, columns, none, seed, share, table),
+            Gathered.of(found if is_few else none),
+        ]
 
-    drawn, seen = rows.fold(look) or ()
+    drawn, seen = rows.total(look)
     if is_few:
         found = Gathered.of(_repeated(least_copies, np.concatenate(seen.parts)))
     else:
         grouped = rows.map(lambda table: pa.table({KEY: key(table)})).grouped(_stored_keys)
-        found = grouped.fold(lambda table: Gathered.of(_repeated(least_copies, _stored_keys(table)))) or Gathered([])
+        found = grouped.fold(
+            lambda table: Gathered.of(_repeated(least_copies, _stored_keys(table)))
+        ) or Gathered([])
     repeated, copies = (np.concatenate(part) for part in zip(*found.parts, strict=True))
     order = np.argsort(repeated)
     order = order[copies[order] > _HARMLESS_COPIES]
     sampler = Sampler(rows, key, columns, repeated[order], copies[order])
     is_whole = not len(order) or share >= 1
-    return sampler, _sample(drawn.parts, none, none, seed, share) if is_whole else sampler.draw(seed, share), repeated
+    return (
+        sampler,
+        _sample(drawn.parts, none, none, seed, share) if is_whole else sampler.draw(seed, share),
+        repeated,
+    )
 
 
 def _stored_keys(table: pa.Table) -> np.ndarray:
@@ -84,7 +94,9 @@ def _repeated(least: int, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct[copies >= least], copies[copies >= least]
 
 
-def _drawn(key: Keys, columns: Sequence[str], common: np.ndarray, seed: int, share: float, table: pa.Table) -> Gathered:
+def _drawn(
+    key: Keys, columns: Sequence[str], common: np.ndarray, seed: int, share: float, table: pa.Table
+) -> Gathered:
     """One row for each key that is drawn, with its number of copies."""
     found = key(table)
     chosen = np.flatnonzero((keys.ranks(found, seed) < share) | np.isin(found, common))
@@ -93,7 +105,9 @@ def _drawn(key: Keys, columns: Sequence[str], common: np.ndarray, seed: int, sha
     return Gathered.of(rows.append_column(KEY, pa.array(distinct)).append_column(_COPIES, pa.array(copies)))
 
 
-def _sample(parts: list[pa.Table], common: np.ndarray, copies: np.ndarray, seed: int, share: float) -> pa.Table:
+def _sample(
+    parts: list[pa.Table], common: np.ndarray, copies: np.ndarray, seed: int, share: float
+) -> pa.Table:
     """In an order that the seed sets, so that its first rows are a random sample too."""
     table = pa.concat_tables(parts).combine_chunks()
     distinct, first, places = np.unique(_stored_keys(table), return_index=True, return_inverse=True)

@@ -29,7 +29,8 @@ SKEWED = 1.0
 _OWNER = "customer|cust|client|user|member|account|acct|card|order|invoice|row|record|serial|phone|mobile"
 _IDENTIFIER = re.compile(
     rf"(^| )(id|uuid|guid)$|^id |^({_OWNER}) ?(id|no|nr|nbr|num|number|code|key)$"
-    r"|^(index|idx|no|s no|sr no|sl no|index level \d+|unnamed( \d+)?|(tele)?phone|zip|(zip|post|postal) ?code|)$"
+    r"|^(index|idx|(s[rl]? )?no|index level \d+|unnamed( \d+)?)$"
+    r"|^((tele)?phone|zip|(zip|post|postal) ?code|)$"
     r"|编号|編號|序号|序號|卡号|账号|帐号|学号|工号|单号|会员号|客户号|手机号|号码|身份证|邮编"
 )
 _KIND = re.compile(
@@ -71,12 +72,19 @@ def objection(stats: Stats, rows: int, is_asked_for: bool = False) -> str | None
 
 def may_count_rows(stats: Stats) -> bool:
     """Whole numbers that could each be in one row, and would then fill most of their range."""
-    if not isinstance(stats, NumberStats) or not stats.are_whole or stats.count < _ROWS_TO_SHOW_COUNTING or stats.blanks:
+    if (
+        not isinstance(stats, NumberStats)
+        or not stats.are_whole
+        or stats.count < _ROWS_TO_SHOW_COUNTING
+        or stats.blanks
+    ):
         return False
     return stats.count - 1 <= stats.most - stats.least < 2 * stats.count
 
 
-def choose(name: str, stats: Stats, sample: pa.ChunkedArray, scale: str, earlier: Encoding | None) -> Encoding:
+def choose(
+    name: str, stats: Stats, sample: pa.ChunkedArray, scale: str, earlier: Encoding | None
+) -> Encoding:
     """The encoding, before it is weighed. It keeps the kind of an `earlier` one."""
     if isinstance(stats, TextStats):
         return earlier if earlier and not any(stats.spellings) else Category(name, _levels(stats))
@@ -100,7 +108,9 @@ def describing(name: str, stats: Stats, scale: str) -> Encoding:
         return Category(name, _levels(stats))
     if scale == "auto" and _are_codes(name, stats):
         return Category(name, stats.levels(), is_numbered=True)
-    missing = [end for end in (stats.least, stats.most) if _MISSING_CODE.fullmatch(f"{end:.12g}") and end < -9]
+    missing = [
+        end for end in (stats.least, stats.most) if _MISSING_CODE.fullmatch(f"{end:.12g}") and end < -9
+    ]
     flag = [stats.least, stats.most] if len(stats.distinct or ()) == 2 else None
     return Number(name, _rounded(stats.mean, stats.most - stats.least), flag=flag, missing=missing)
 
@@ -115,7 +125,13 @@ def explain(encoding: Encoding, scale: str, unknown: int) -> str:
     else:
         steps += [say("{code:.12g} is taken for a blank", code=code) for code in encoding.missing]
         if unknown:
-            steps.append(say("{n:,} blank or unreadable filled with the median, {fill:.6g}", n=unknown, fill=encoding.fill))
+            steps.append(
+                say(
+                    "{n:,} blank or unreadable filled with the median, {fill:.6g}",
+                    n=unknown,
+                    fill=encoding.fill,
+                )
+            )
         if encoding.flag:
             steps.append(say("two values, used as a flag"))
         elif scale == "auto":

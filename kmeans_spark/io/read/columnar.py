@@ -45,7 +45,9 @@ class Columnar(Format):
 
                 groups = ParquetFile(file)
                 rows = max(1024, _BATCH_CELLS // max(1, groups.metadata.num_columns))
-                batches = groups.iter_batches(rows, _share_of(groups.num_row_groups, piece), use_threads=False)
+                batches = groups.iter_batches(
+                    rows, _share_of(groups.num_row_groups, piece), use_threads=False
+                )
             yield from (with_usual_types(pa.Table.from_batches([batch])) for batch in batches)
 
 

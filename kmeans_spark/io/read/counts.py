@@ -32,7 +32,7 @@ class Signs:
     def of(signs: np.ndarray | None, cells: pa.Array, files: np.ndarray | int) -> Signs:
         found = Signs()
         for sign in () if signs is None else (1, 2, 3):
-            shows = signs == sign
+            shows = np.asarray(signs == sign)
             if total := int(np.count_nonzero(shows)):
                 found.examples[sign] = cells[int(shows.argmax())].as_py()
                 by_file = {files: total} if isinstance(files, int) else Counter(files[shows].tolist())
@@ -106,7 +106,9 @@ class ColumnCounts:
         self.lengths = {int(lengths.min()), int(lengths.max())}
         starts = offsets[:-1] - offsets[0]
         padded = starts[(content[starts] == ord("0")) & (lengths > 1)]
-        self.is_zero_padded = bool(((content[padded + 1] >= ord("0")) & (content[padded + 1] <= ord("9"))).any())
+        self.is_zero_padded = bool(
+            ((content[padded + 1] >= ord("0")) & (content[padded + 1] <= ord("9"))).any()
+        )
 
     def merge(self, other: ColumnCounts) -> ColumnCounts:
         first = min(self, other, key=lambda counts: counts.place)
@@ -175,7 +177,9 @@ def count_reasons(table: pa.Table) -> Counter[str | None]:
 
 def is_number_type(found: pa.DataType) -> bool:
     types = pa.types
-    return types.is_integer(found) or types.is_floating(found) or types.is_decimal(found) or found == pa.bool_()
+    return (
+        types.is_integer(found) or types.is_floating(found) or types.is_decimal(found) or found == pa.bool_()
+    )
 
 
 def is_date_type(found: pa.DataType) -> bool:

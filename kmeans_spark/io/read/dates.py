@@ -60,7 +60,7 @@ def read_dates(cells: pa.Array, pattern: str | None = None, is_asked_for: bool =
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         local = pc.local_timestamp(cells) if getattr(cells.type, "tz", None) else cells
         days = local.cast(pa.date32(), safe=False).cast(pa.int32()).cast(pa.float64())
-        return Dates(*[days.to_numpy(zero_copy_only=False)] * 2)
+        return Dates(values := np.asarray(days), values)
     if is_text(cells):
         cells = pc.if_else(np.diff(offsets_of(cells)) <= _LONGEST, cells, None)
     if is_text(cells) and not (pattern or repeats_often(cells)):
@@ -89,7 +89,8 @@ def _distinct_dates(cells: pa.Array, pattern: str | None, is_asked_for: bool) ->
     orders = (MONTH_FIRST * ~np.isnan(month_first) + DAY_FIRST * ~np.isnan(day_first)).astype(np.int8)
     orders[first == second] = 0
     either = np.fmax(days, np.fmax(month_first, day_first))
-    return Dates(*(np.where(orders == EITHER, each, either) for each in (month_first, day_first)), orders)
+    is_either = orders == EITHER
+    return Dates(np.where(is_either, month_first, either), np.where(is_either, day_first, either), orders)
 
 
 def _parts(cells: pa.Array, spelling: str) -> list[np.ndarray]:

@@ -1,4 +1,4 @@
-"""CSV and its kin: text to cells. Every record below the header becomes a row, with a reason if it is unfit."""
+"""CSV and its kin: text to cells. Every record below the header is a row, with a reason if it is unfit."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ class Delimited(Format):
             yield from self._parsed(b"x\n", layout, piece, CUT_IN_QUOTES)
 
     def _layout_of(self, head: bytes, file: InputFile) -> Layout | None:
-        """Studying a file costs more than reading a small one, so one that opens as another is taken as it."""
+        """Studying costs more than reading a small file, so one that opens as another is read like it."""
         text, encoding = decoded_head(head, self.options, file.path)
         for known in chain(self._seen, self.layouts.values()):
             if known.bounds.header and not known.bounds.has_units and text.startswith(known.opening):
@@ -84,7 +84,9 @@ class Delimited(Format):
             self._seen[:] = [layout, *self._seen[:7]]
         return layout
 
-    def _parsed(self, text: bytes, layout: Layout, piece: Piece, reason: str | None = None) -> Iterator[pa.Table]:
+    def _parsed(
+        self, text: bytes, layout: Layout, piece: Piece, reason: str | None = None
+    ) -> Iterator[pa.Table]:
         if not text.strip():
             return
         table = _without_empty_rows(_split(text, layout, self.omits_last_blanks))
@@ -92,7 +94,9 @@ class Delimited(Format):
             table = with_column(table, REASON, pa.repeat(reason, len(table)))
         if UNDECODED.encode() in text:
             table = _with_undecoded_rejected(table, layout.encoding)
-        table = margins.reject_margins(table, layout.bounds, piece.file.number in self.files_with_total_as_name)
+        table = margins.reject_margins(
+            table, layout.bounds, piece.file.number in self.files_with_total_as_name
+        )
         yield table.replace_schema_metadata({SEPARATOR: layout.dialect.separator})
 
 
@@ -148,7 +152,12 @@ def _cells(text: bytes, dialect: Dialect, width: int) -> tuple[list[pa.Array], d
     table = csv.read_csv(
         pa.BufferReader(text),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
-        csv.ParseOptions(dialect.delimiter, dialect.quote or False, invalid_row_handler=set_aside),
+        csv.ParseOptions(
+            delimiter=dialect.delimiter,
+            quote_char=dialect.quote or False,
+            newlines_in_values=True,
+            invalid_row_handler=set_aside,
+        ),
         csv.ConvertOptions(
             check_utf8=False,
             column_types=dict.fromkeys(names, pa.string()),
@@ -171,7 +180,9 @@ def _named(cells: list[pa.Array], layout: Layout) -> pa.Table:
     if strays:
         stray = pc.coalesce(*strays)
         reasons = pc.binary_join_element_wise("the row has a cell outside the table's columns", stray, ": ")
-    return pa.table([*(cells[i] if i < len(cells) else blank for i in names), reasons], [*names.values(), REASON])
+    return pa.table(
+        [*(cells[i] if i < len(cells) else blank for i in names), reasons], [*names.values(), REASON]
+    )
 
 
 def _without_empty_rows(table: pa.Table) -> pa.Table:

@@ -47,7 +47,9 @@ def format_of(source: Files, options: ReadOptions) -> Format:
     encoding = options.encoding and codec_name(options.encoding)
     if name == "text" and not are_documents(source, options):
         return _delimited(source, options)
-    log.info("Reading %s: %s", source, "a document a file, as id, category and text" if name == "text" else name)
+    log.info(
+        "Reading %s: %s", source, "a document a file, as id, category and text" if name == "text" else name
+    )
     if name == "text":
         return Documents(encoding)
     if name == "workbook":

@@ -41,7 +41,9 @@ class JsonRecords(Format):
 
 def _record(line: str) -> dict[str, Any]:
     if UNDECODED in line:
-        return {REASON: "not text of the file's encoding; pass --encoding: " + line.replace(UNDECODED, "\ufffd")}
+        return {
+            REASON: "not text of the file's encoding; pass --encoding: " + line.replace(UNDECODED, "\ufffd")
+        }
     try:
         record = _DECODER.decode(line.strip())
     except (ValueError, RecursionError):

@@ -52,7 +52,9 @@ def decoded_head(content: bytes, options: ReadOptions, name: str) -> tuple[str, 
     return text, encoding
 
 
-def study(text: str, encoding: str | None, options: ReadOptions, dialect: Dialect | None = None) -> Layout | None:
+def study(
+    text: str, encoding: str | None, options: ReadOptions, dialect: Dialect | None = None
+) -> Layout | None:
     """None for a file with no filled cell."""
     if not re.search(r"[^\s,;|]", text):
         return None
@@ -79,7 +81,9 @@ def study(text: str, encoding: str | None, options: ReadOptions, dialect: Dialec
         return None
     bounds = find_bounds(rows)
     opening = "".join(f"{line}\n" for line in lines[: ends[bounds.start]])
-    return Layout(encoding, dialect, bounds, opening, ends[-1] > len(rows), is_a_row_a_line and bounds.width == 1)
+    return Layout(
+        encoding, dialect, bounds, opening, ends[-1] > len(rows), is_a_row_a_line and bounds.width == 1
+    )
 
 
 def _quoting(dialect: Dialect, width: int, is_a_row_a_line: bool) -> Quoting:
@@ -99,11 +103,17 @@ def _are_rows(dialect: Dialect, width: int, lines: list[bytes]) -> bool:
         # With no numbers to go by, prose may have as many commas by chance. It has no code such as a17 first.
         shapes = {0: b"9"} if b"9" not in shapes.get(0, b"") else {0: shapes[0]}
     coded = {i: shape for i, shape in shapes.items() if b"9" in shape and len(shape) <= 4}
-    alike = sum(all(not cells[i] or _shape(cells[i]) == shape for i, shape in coded.items()) for cells in whole)
+    alike = sum(
+        all(not cells[i] or _shape(cells[i]) == shape for i, shape in coded.items()) for cells in whole
+    )
     return 2 * alike > len(later) and (model is first or alike >= _PLAINLY_ROWS)
 
 
 def _shape(cell: bytes) -> bytes:
     """9 for a number or a date, a9 for a code such as C-17, and longer for words."""
     cell = re.sub(rb"[-+./:,_$%]", b"", cell.strip())
-    return b"9" if cell[:1].isdigit() and len(cell) < 24 else re.sub(rb"[0-9]+", b"9", re.sub(rb"[^0-9 ]+", b"a", cell))
+    return (
+        b"9"
+        if cell[:1].isdigit() and len(cell) < 24
+        else re.sub(rb"[0-9]+", b"9", re.sub(rb"[^0-9 ]+", b"a", cell))
+    )

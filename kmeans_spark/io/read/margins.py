@@ -62,7 +62,9 @@ def reject_margins(table: pa.Table, bounds: Bounds, is_total_a_name: bool) -> pa
     """Rows that show by their own cells what they are, wherever they stand."""
     names = list(bounds.names.values())
     if bounds.header:
-        labels = {name: bounds.header[i] for i, name in bounds.names.items() if bounds.header[i : i + 1] > [""]}
+        labels = {
+            name: bounds.header[i] for i, name in bounds.names.items() if bounds.header[i : i + 1] > [""]
+        }
         is_header = np.ones(len(table), bool)
         for name, label in labels.items():
             is_header &= mask_of(pc.equal(array_of(table, name), label))

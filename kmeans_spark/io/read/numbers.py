@@ -10,7 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_spark.io.read.cells import content_of, distinct_cells, is_blank, is_text, mask_of, offsets_of, repeats_often
+from kmeans_spark.io.read.cells import (
+    content_of,
+    distinct_cells,
+    is_blank,
+    is_text,
+    mask_of,
+    offsets_of,
+    repeats_often,
+)
 
 POINT, COMMA, EITHER = 1, 2, 3  # the decimal mark that a cell shows; EITHER for such as 1,234
 

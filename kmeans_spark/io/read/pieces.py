@@ -55,7 +55,11 @@ class Piece:
             end = math.inf if self.is_last else self.end
             while (left := end - stream.tell()) > 0 and (chunk := stream.read(int(min(left, CHUNK_BYTES)))):
                 # A piece finishes its last line. A file with no line feeds must not be read whole for that.
-                yield chunk if chunk.endswith(b"\n") else chunk + stream.readline(CHUNK_BYTES if left > len(chunk) else -1)
+                yield (
+                    chunk
+                    if chunk.endswith(b"\n")
+                    else chunk + stream.readline(CHUNK_BYTES if left > len(chunk) else -1)
+                )
 
 
 class Format(ABC):

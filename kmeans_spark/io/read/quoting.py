@@ -77,7 +77,9 @@ class Quoting:
         """Where those start that are not a whole record in RFC 4180."""
         ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
         offsets = np.concatenate([[0], ends])
-        lines = pa.Array.from_buffers(pa.large_binary(), len(ends), [None, *map(pa.py_buffer, (offsets, text))])
+        lines = pa.Array.from_buffers(
+            pa.large_binary(), len(ends), [None, *map(pa.py_buffer, (offsets, text))]
+        )
         is_simple = pc.match_substring_regex(pc.binary_slice(lines, 0, -1), self._simple_line)
         return offsets[:-1][~mask_of(is_simple)].tolist()
 
@@ -87,7 +89,9 @@ class Quoting:
         match = self._strict.match(text, start)
         if match is None or b"\\" + self._quote in match[0]:
             escaped = self._escaped.match(text, start)
-            is_escaped = bool(escaped and b"\\" + self._quote in escaped[0] and not (match and match.end() <= escaped.end()))
+            is_escaped = bool(
+                escaped and b"\\" + self._quote in escaped[0] and not (match and match.end() <= escaped.end())
+            )
             match = escaped if is_escaped else match or self._loose.match(text, start)
         if match is None:
             return None
@@ -106,6 +110,8 @@ class Quoting:
         quote, parts = self._quote, []
         for inside, bare, end in (self._escaped_cell if is_escaped else self._cell).findall(record):
             if is_escaped:
-                inside = re.sub(rb"\\([\\" + re.escape(quote) + b"])", rb"\1", inside).replace(quote, 2 * quote)
+                inside = re.sub(rb"\\([\\" + re.escape(quote) + b"])", rb"\1", inside).replace(
+                    quote, 2 * quote
+                )
             parts += [quote, inside or bare.replace(quote, 2 * quote), quote, end]
         return b"".join(parts)

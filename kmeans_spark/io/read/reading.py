@@ -67,7 +67,9 @@ def _counted(source: Files, form: Format, options: ReadOptions, runtime: Runtime
     if counts is None:
         raise InputError(f"{source} has {'a header and ' if form.has_fixed_columns else ''}no rows")
     if not counts.columns:
-        raise InputError(f"{source} holds no records: {next(filter(None, counts.reasons), 'it has no columns')}")
+        raise InputError(
+            f"{source} holds no records: {next(filter(None, counts.reasons), 'it has no columns')}"
+        )
     if form.has_fixed_columns and len(counts.headers) > 1:
         (first, one), (second, other) = sorted(counts.headers.items(), key=lambda header: header[1])[:2]
         odd = counts.columns[min(first ^ second)].name
@@ -77,8 +79,13 @@ def _counted(source: Files, form: Format, options: ReadOptions, runtime: Runtime
 
 def _omits_last_blanks(table: Table, source: Files) -> bool:
     """Some writers leave out the separators before blanks at a row's end. Then no whole row ends in one."""
-    widths = [(re.fullmatch(WRONG_WIDTH.format(*[r"(\d+)"] * 2), reason or ""), rows) for reason, rows in table.reasons.items()]
+    widths = [
+        (re.fullmatch(WRONG_WIDTH.format(*[r"(\d+)"] * 2), reason or ""), rows)
+        for reason, rows in table.reasons.items()
+    ]
     short = sum(rows for found, rows in widths if found and int(found[1]) < int(found[2]))
     last = [name for name in table.columns if name not in source.files[0].partitions][-1]
     is_aligned = any(len(separator) > 1 for separator in table.schema.counts.separators.values())
-    return short > max(1, _FEW_SHORT_ROWS * table.count) and not (is_aligned or table.schema.column(last).nulls)
+    return short > max(1, _FEW_SHORT_ROWS * table.count) and not (
+        is_aligned or table.schema.column(last).nulls
+    )

@@ -40,7 +40,9 @@ _NANOS_AS_LONG = "spark.sql.legacy.parquet.nanosAsLong"
 
 
 def is_small(source: Files, form: Format) -> bool:
-    size = sum(each.size * (_PACKING if is_packed(each.path) or not form.is_lines else 1) for each in source.files)
+    size = sum(
+        each.size * (_PACKING if is_packed(each.path) or not form.is_lines else 1) for each in source.files
+    )
     is_here = isinstance(source.root.files, LocalFiles)
     return size <= LOCAL_BYTES and len(source.files) <= (LOCAL_FILES if is_here else LOCAL_FILES // 16)
 
@@ -87,7 +89,9 @@ def _tasks(files: Sequence[InputFile], form: Format, cores: int) -> list[list[Pi
 
 
 def _from_disk(form: Format, tasks: list[list[Piece]], batches: Batches) -> Iterator[pa.Table]:
-    return form.tables(piece for batch in batches for task in batch["id"].to_pylist() for piece in tasks[task])
+    return form.tables(
+        piece for batch in batches for task in batch["id"].to_pylist() for piece in tasks[task]
+    )
 
 
 def _path_of(uri: str) -> str:
@@ -123,7 +127,9 @@ def _encodings(form: Format) -> list[str | None]:
     return [getattr(form, "encoding", None)]
 
 
-def _by_lines(source: Files, form: Format, runtime: Runtime, partitions: int, by_path: dict[str, InputFile]) -> Rows:
+def _by_lines(
+    source: Files, form: Format, runtime: Runtime, partitions: int, by_path: dict[str, InputFile]
+) -> Rows:
     """A file that cannot be read in pieces has its lines brought together, in order."""
     frame = _load(source, runtime, "text").selectExpr(
         "_metadata.file_path AS path",
@@ -138,7 +144,9 @@ def _by_lines(source: Files, form: Format, runtime: Runtime, partitions: int, by
     return SparkRows(frame.drop("place"), partitions, partial(_from_lines, form, by_path, is_whole))
 
 
-def _from_lines(form: Format, by_path: dict[str, InputFile], is_whole: bool, batches: Batches) -> Iterator[pa.Table]:
+def _from_lines(
+    form: Format, by_path: dict[str, InputFile], is_whole: bool, batches: Batches
+) -> Iterator[pa.Table]:
     def runs() -> Iterator[tuple[tuple[str, int, int], bytes]]:
         for batch in batches:
             for run in _runs(batch, ["path", "start"]):
@@ -154,12 +162,16 @@ def _from_lines(form: Format, by_path: dict[str, InputFile], is_whole: bool, bat
 
 def _runs(batch: pa.RecordBatch, names: list[str]) -> Iterator[pa.RecordBatch]:
     """The batch, cut wherever one of these columns changes."""
-    changes = [pc.not_equal(batch[name][1:], batch[name][:-1]).to_numpy(zero_copy_only=False) for name in names]
+    changes = [
+        pc.not_equal(batch[name][1:], batch[name][:-1]).to_numpy(zero_copy_only=False) for name in names
+    ]
     cuts = [0, *(np.flatnonzero(np.any(changes, axis=0)) + 1), len(batch)] if len(batch) else []
     return (batch[start:stop] for start, stop in pairwise(cuts))
 
 
-def _by_records(source: Files, form: Columnar, runtime: Runtime, partitions: int, by_path: dict[str, InputFile]) -> Rows:
+def _by_records(
+    source: Files, form: Columnar, runtime: Runtime, partitions: int, by_path: dict[str, InputFile]
+) -> Rows:
     """Spark refuses the nanosecond timestamps that pandas writes, unless told to read them as integers."""
     from pyspark.sql import functions as F
 
@@ -167,7 +179,7 @@ def _by_records(source: Files, form: Columnar, runtime: Runtime, partitions: int
 
     stored = form.schema_of(source.location(source.files[0]), source.files[0].size)
     if any(pa.types.is_timestamp(each) and each.unit == "ns" for each in stored.types):
-        runtime.callback(runtime.spark.conf.set, _NANOS_AS_LONG, runtime.spark.conf.get(_NANOS_AS_LONG))
+        runtime.callback(runtime.spark.conf.set, _NANOS_AS_LONG, str(runtime.spark.conf.get(_NANOS_AS_LONG)))
         runtime.spark.conf.set(_NANOS_AS_LONG, True)
     frame = _load(source, runtime, form.name, mergeSchema=True)
     frame = frame.select(*map(column, frame.columns), F.col("_metadata.file_path").alias(FILE))

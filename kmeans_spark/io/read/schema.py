@@ -18,7 +18,14 @@ import pyarrow as pa
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.read.cells import name_key
-from kmeans_spark.io.read.counts import MOST_SPELLINGS, ColumnCounts, Signs, TableCounts, is_date_type, is_number_type
+from kmeans_spark.io.read.counts import (
+    MOST_SPELLINGS,
+    ColumnCounts,
+    Signs,
+    TableCounts,
+    is_date_type,
+    is_number_type,
+)
 from kmeans_spark.io.read.dates import DAY_FIRST, MONTH_FIRST
 from kmeans_spark.io.read.numbers import COMMA, EITHER, POINT, UNITS
 from kmeans_spark.io.read.options import ReadOptions
@@ -48,7 +55,9 @@ class Schema:
     def kind(self, name: str) -> Kind:
         """A column of mostly numbers holds numbers, even where too many other cells will stop the job."""
         column = self.column(name)
-        if not all(pa.types.is_string(each) or is_number_type(each) or is_date_type(each) for each in column.types):
+        if not all(
+            pa.types.is_string(each) or is_number_type(each) or is_date_type(each) for each in column.types
+        ):
             return "other"
         if 2 * column.dates > column.filled or all(map(is_date_type, column.types)):
             return "date"
@@ -122,7 +131,8 @@ class Schema:
             if earlier and earlier.sign and not self._order_evidence.differs:
                 return earlier.sign
             raise InputError(
-                f"column {name!r}{self._in(file)}: {examples[EITHER]!r} may have the day or the month first; {advice}"
+                f"column {name!r}{self._in(file)}: {examples[EITHER]!r} may have the day or the month "
+                f"first; {advice}"
             )
 
         def mixed(file: int) -> str:
@@ -145,7 +155,7 @@ class Schema:
     def require_readable(
         self, name: str, kind: str, advice: str, few: int = 1, outcome: str = "they count as blanks"
     ) -> None:
-        """Names the cells that are not of this kind. It stops the job at more than `few`, and a small share."""
+        """Names the cells that are not of this kind. More than `few`, and a small share, stop the job."""
         column = self.column(name)
         unreadable = column.filled - column.numbers - (column.dates if kind == "date" else 0)
         if not unreadable or kind not in ("number", "date"):
@@ -160,11 +170,15 @@ class Schema:
     @cached_property
     def _mark_evidence(self) -> _Evidence:
         columns = [each for each in self.counts.columns.values() if self.kind(each.name) == "number"]
-        return _Evidence([(each.name, each.marks, each.stored_in) for each in columns], self.counts.separators)
+        return _Evidence(
+            [(each.name, each.marks, each.stored_in) for each in columns], self.counts.separators
+        )
 
     @cached_property
     def _order_evidence(self) -> _Evidence:
-        return _Evidence([(each.name, each.orders, set()) for each in self.counts.columns.values()], self.counts.separators)
+        return _Evidence(
+            [(each.name, each.orders, set()) for each in self.counts.columns.values()], self.counts.separators
+        )
 
     def _in(self, file: int) -> str:
         return f" of {self.files[file]}" if len(self.files) > 1 else ""
@@ -191,7 +205,9 @@ class _Evidence:
             if sign != EITHER and file not in ignored
         ]
         by_file = _tally(((name, file), sign, count) for name, file, sign, count in shown)
-        winners = _tally(((name, separators.get(file)), _most(signs), 1) for (name, file), signs in by_file.items())
+        winners = _tally(
+            ((name, separators.get(file)), _most(signs), 1) for (name, file), signs in by_file.items()
+        )
         self._apart = {separator for (_, separator), signs in winners.items() if len(signs.keys() - {0}) > 1}
         self._own = _tally(((name, self._group(file)), sign, count) for name, file, sign, count in shown)
         self._all = _tally((group, _most(signs), 1) for (_, group), signs in self._own.items())
@@ -205,7 +221,7 @@ class _Evidence:
         mixed: Callable[[int], str],
         ignored: Any = (),
     ) -> tuple[int, dict[int, int]]:
-        """The convention that all files are seen to follow, or 0; and that of each file that follows another."""
+        """The convention that all files are seen to follow, or 0; and the files that follow another."""
         by_file = {}
         for file in sorted(file for file, sign in signs.counts if sign == EITHER and file not in ignored):
             group = self._group(file)
@@ -214,7 +230,9 @@ class _Evidence:
             by_file[file] = self._shown(name, group) or unshown(file)
         seen = {self._shown(name, group) for group in self._all} - {0}
         common = seen.pop() if len(seen) == 1 else 0
-        return common, {file: sign for file, sign in by_file.items() if sign != (common or POINT) or common == 0}
+        return common, {
+            file: sign for file, sign in by_file.items() if sign != (common or POINT) or common == 0
+        }
 
     def _shown(self, name: str, group: object) -> int:
         if own := self._own.get((name, group)):
@@ -249,7 +267,9 @@ def _are_labels(column: ColumnCounts) -> bool:
     if words <= UNREADABLE_SHARE * column.filled:
         return are_few and distinct <= 2
     starts_as_numbers = np.mean([word.lstrip("<>~$-")[:1].isdigit() for word in column.words or [""]]) > 0.5
-    return are_few or (len(column.words) > MOST_SPELLINGS and not column.marks.counts and not starts_as_numbers)
+    return are_few or (
+        len(column.words) > MOST_SPELLINGS and not column.marks.counts and not starts_as_numbers
+    )
 
 
 def _units(column: ColumnCounts, earlier: Sequence[str]) -> tuple[str, ...]:
@@ -259,7 +279,8 @@ def _units(column: ColumnCounts, earlier: Sequence[str]) -> tuple[str, ...]:
     for unit, example in examples.items():
         if other := next((each for each in examples if not UNITS[unit] & UNITS[each]), None):
             raise InputError(
-                f"column {column.name!r} mixes units, as in {example} and {examples[other]}; convert them to one"
+                f"column {column.name!r} mixes units, as in {example} and {examples[other]}; "
+                "convert them to one"
             )
     if "%" in column.units and 0 < column.largest_bare <= 1 and column.marks.counts:
         raise InputError(

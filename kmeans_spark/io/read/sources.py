@@ -46,7 +46,9 @@ class InputFile:
     def partitions(self) -> dict[str, str | None]:
         """Folders named as `month=5` give a column."""
         pairs = (folder.split("=", 1) for folder in self.path.split("/")[:-1] if "=" in folder[1:])
-        return {unquote(key): unquote(value) if value not in ("", _NO_PARTITION) else None for key, value in pairs}
+        return {
+            unquote(key): unquote(value) if value not in ("", _NO_PARTITION) else None for key, value in pairs
+        }
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,11 @@ class Table:
     @staticmethod
     def of_frame(data: Any, options: ReadOptions) -> Table:
         """From a Spark or pandas DataFrame."""
-        rows = SparkRows.of_frame(_without_vectors(data)) if is_spark_frame(data) else LocalRows([from_pandas(data)])
+        rows: Rows = (
+            SparkRows.of_frame(_without_vectors(data))
+            if is_spark_frame(data)
+            else LocalRows([from_pandas(data)])
+        )
         rows = rows.map(partial(as_cells, in_utc=is_spark_frame(data)))
         counts = rows.fold(partial(TableCounts.of, options.date_format))
         if counts is None:
@@ -56,7 +60,9 @@ class Table:
         """From rows that we computed, which are all usable and need no counting."""
         columns = {name_key(each.name): ColumnCounts(each.name, (0, 0), {each.type}) for each in types}
         counts = TableCounts(Counter({None: count}), columns, {}, {})
-        return Table(rows.map(lambda table: as_cells(table.select(types.names))), types, Schema(counts, ReadOptions()))
+        return Table(
+            rows.map(lambda table: as_cells(table.select(types.names))), types, Schema(counts, ReadOptions())
+        )
 
     @property
     def columns(self) -> list[str]:
@@ -94,11 +100,13 @@ def from_pandas(frame: Any) -> pa.Table:
 
 
 def as_cells(table: pa.Table, in_utc: bool = False) -> pa.Table:
-    """A typed table as the reader gives it. Spark's timestamps have only the session's zone, hence `in_utc`."""
+    """A typed table as the reader gives it. `in_utc` is for Spark's timestamps, which have no zone."""
     table = with_usual_types(table)
     if in_utc:
         utc = pa.timestamp("us", "UTC")
-        table = table.cast(pa.schema((f.name, utc if getattr(f.type, "tz", None) else f.type) for f in table.schema))
+        table = table.cast(
+            pa.schema((f.name, utc if getattr(f.type, "tz", None) else f.type) for f in table.schema)
+        )
     table = table.append_column(REASON, pa.nulls(len(table), pa.string()))
     return table.append_column(FILE, pa.array(np.zeros(len(table), np.int32)))
 
@@ -136,6 +144,8 @@ def _conformed(types: pa.Schema, table: pa.Table) -> pa.Table:
         if name_key(field.name) not in own:
             return pa.nulls(len(table), field.type)
         found = array_of(table, own[name_key(field.name)])
-        return as_text(found) if field.type == pa.string() != found.type else found.cast(field.type, safe=False)
+        return (
+            as_text(found) if field.type == pa.string() != found.type else found.cast(field.type, safe=False)
+        )
 
     return pa.table([*map(cells, types), table[REASON], table[FILE]], names)

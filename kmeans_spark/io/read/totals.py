@@ -1,4 +1,4 @@
-"""Tells a row of totals from a customer or brand named Total, by whether its cells are the sums of the rest."""
+"""Tells a row of totals from a customer or brand named Total, by whether it holds the sums of the rest."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _CLOSE = 0.005  # totals are rounded, or count a broken row
 
 @dataclass(frozen=True)
 class _Sums:
-    """By file: (other rows, rows named Total) x (sum, cells that are not zero) x (column and decimal mark)."""
+    """By file: (other rows, those named Total) x (sum, cells that are not 0) x (column and decimal mark)."""
 
     by_file: dict[int, np.ndarray]
 
@@ -37,14 +37,16 @@ class _Sums:
         return _Sums(dict(zip(files.tolist(), np.array(sums).T.reshape(len(files), 2, 2, -1), strict=True)))
 
     def merge(self, other: _Sums) -> _Sums:
-        return _Sums(self.by_file | {file: each + self.by_file.get(file, 0) for file, each in other.by_file.items()})
+        return _Sums(
+            self.by_file | {file: each + self.by_file.get(file, 0) for file, each in other.by_file.items()}
+        )
 
 
 def files_with_total_as_name(table: Table) -> frozenset[int]:
     numeric = [name for name in table.columns if table.schema.column(name).numbers]
     sums = table.rows.fold(partial(_Sums.of, table.columns, numeric)) if numeric else None
     by_file = sums.by_file if sums else {}
-    everything = sum(each[0] for each in by_file.values())
+    everything = np.sum([each[0] for each in by_file.values()], axis=0)
     return frozenset(
         file
         for file, (rest, named) in by_file.items()

@@ -24,7 +24,7 @@ def parsed(name: str) -> str:
 
 @dataclass(frozen=True)
 class ColumnFormat:
-    """How to read a column as "number" (doubles), "date", "text" or "flag". Null where a cell is blank or unreadable.
+    """How to read a column as "number", "date", "text" or "flag". A blank or unreadable cell gives null.
 
     `sign` is the decimal mark or the date order, and 0 if no cell showed it. `by_file` holds exceptions.
     """
@@ -37,7 +37,9 @@ class ColumnFormat:
 
     @property
     def type(self) -> pa.DataType:
-        return {"number": pa.float64(), "date": pa.date32(), "text": pa.string(), "flag": pa.bool_()}[self.kind]
+        return {"number": pa.float64(), "date": pa.date32(), "text": pa.string(), "flag": pa.bool_()}[
+            self.kind
+        ]
 
     def read(self, table: pa.Table, name: str) -> pa.Array:
         cells = array_of(table, name)

@@ -2,8 +2,6 @@
 
     with start_run(output, "segment", spark, run_id=..., fresh=..., keep=...) as run:
         start = run.previous and load(run.previous / "model")
-        run.write_assignments(rows)
-        run.write_table("clusters.csv", clusters)
         (run.folder / "summary.json").write_json(summary)
         run.publish()  # or run.hold_back()
 
@@ -28,7 +26,6 @@ from kmeans_spark.io.store.opening import SAVED_START, claim_folder, plan_run
 from kmeans_spark.io.store.records import CLAIM, LATEST, OWNING_JOBS, RECORD, Record
 
 if TYPE_CHECKING:
-    import pandas as pd
     from pyspark.sql import DataFrame, SparkSession
 
 log = logging.getLogger(__name__)
@@ -57,26 +54,12 @@ class Run:
     def started_from(self) -> str | None:
         return self.record.started_from
 
-    def write_assignments(self, rows: DataFrame) -> None:
-        outputs.write_assignments(rows, self.folder, self.format)
-
-    def write_rejected(self, rows: DataFrame) -> None:
-        outputs.write_rows(rows, self.folder / "rejected", self.format)
-
-    def write_table(self, name: str, table: pd.DataFrame) -> None:
-        """A small table, such as clusters.csv, that is safe to open in a spreadsheet."""
-        (self.folder / name).write_bytes(outputs.csv_bytes(table))
-
     def assignments(self) -> DataFrame:
-        """What `write_assignments` wrote. From CSV, all but `cluster` and `distance` is text."""
+        """What the job wrote, for the catalog table."""
         rows = outputs.read_assignments(self.folder, self.spark)
         if rows is None:
             raise FileNotFoundError(f"{self.folder} holds no assignments")
         return rows
-
-    def previous_assignments(self) -> DataFrame | None:
-        """None with no run before, or where `--keep` has left only its model."""
-        return outputs.read_assignments(self.previous, self.spark) if self.previous else None
 
     @property
     def output(self) -> Location:

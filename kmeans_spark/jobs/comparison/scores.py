@@ -11,8 +11,8 @@ from kmeans_spark.core.block import Block
 from kmeans_spark.core.metrics import METRICS
 from kmeans_spark.core.quality.agreement import Agreement
 from kmeans_spark.core.quality.measures import measure
-from kmeans_spark.jobs.comparison.race import Trial
 from kmeans_spark.features.keys import KEY
+from kmeans_spark.jobs.comparison.race import Trial
 from kmeans_spark.spark.columns import Columns
 from kmeans_spark.spark.datasets import open_dataset
 

@@ -60,7 +60,9 @@ def fit_anew(data: Dataset, options: Options, even_sizes: bool = False) -> Clust
         (fit,) = fitter_of(options)(data, ks)
         reason = say("k={k} was set with --k.", k=ks[0])
         if fit.model.k < ks[0]:
-            reason = say("--k asked for {k} clusters, but the rows differ enough for only {n}.", k=ks[0], n=fit.model.k)
+            reason = say(
+                "--k asked for {k} clusters, but the rows differ enough for only {n}.", k=ks[0], n=fit.model.k
+            )
             log.warning("%s", reason)
         return Clustering(fit, Choice(reason=reason), stability_of(data, fit.model.k, options))
     selection = select(data, ks, fitter_of(options), options.seed, even_sizes)
@@ -75,7 +77,9 @@ def fit_anew(data: Dataset, options: Options, even_sizes: bool = False) -> Clust
     return Clustering(selection.fit, choice, selection.stability, alternatives)
 
 
-def fit_as_before(data: Dataset, options: Options, earlier: SavedModel, centers: np.ndarray | None = None) -> Clustering:
+def fit_as_before(
+    data: Dataset, options: Options, earlier: SavedModel, centers: np.ndarray | None = None
+) -> Clustering:
     """As many clusters as the earlier run fitted, from these centres if any."""
     k = earlier.model.fitted.k
     (fit,) = fitter_of(options, centers if k <= data.count else None)(data, [min(k, data.count)])

@@ -24,7 +24,9 @@ class LabelCounts:
 
     def __post_init__(self) -> None:
         if len({label for _, label in self.counts}) > MOST_LABELS:
-            raise InputError(f"--label {self.name} has over {MOST_LABELS:,} different values; it should hold categories")
+            raise InputError(
+                f"--label {self.name} has over {MOST_LABELS:,} different values; it should hold categories"
+            )
 
     @staticmethod
     def of(name: str, clusters: np.ndarray, labels: pa.Array) -> LabelCounts:
@@ -41,5 +43,7 @@ class LabelCounts:
     def scores(self) -> dict[str, float]:
         if not self.counts:
             return {}
-        clusters, labels = (np.unique(each, return_inverse=True)[1] for each in zip(*self.counts, strict=True))
+        clusters, labels = (
+            np.unique(each, return_inverse=True)[1] for each in zip(*self.counts, strict=True)
+        )
         return Agreement.of(clusters, labels, np.array(list(self.counts.values()))).scores()

@@ -31,7 +31,9 @@ class Numbered(Model):
         numbers = np.asarray(numbers, np.int32)
         clusters = np.unique(numbers)
         centers = np.array([fitted.centers[numbers == number].mean(axis=0) for number in clusters])
-        return Numbered(centers, fitted.metric, fitted, numbers, clusters, max(next_number, int(clusters[-1]) + 1))
+        return Numbered(
+            centers, fitted.metric, fitted, numbers, clusters, max(next_number, int(clusters[-1]) + 1)
+        )
 
     def assign(self, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
         labels, costs = self.fitted.assign(rows)
@@ -56,7 +58,7 @@ def by_size(fit: Fit) -> Numbered:
 
 
 def by_matches(fit: Fit, matches: Mapping[int, int], earlier: Numbered) -> Numbered:
-    """`matches` gives the earlier number of each fitted cluster that continues one. The largest other is next."""
+    """`matches` gives the number of each fitted cluster that continues one. The others follow by size."""
     new = [label for label in np.argsort(-fit.sizes, kind="stable").tolist() if label not in matches]
     numbers = {label: earlier.next_number + i for i, label in enumerate(new)} | dict(matches)
     return Numbered.of(fit.model, [numbers[label] for label in range(fit.model.k)], earlier.next_number)
@@ -70,4 +72,6 @@ def by_overlap(fit: Fit, labels: np.ndarray, earlier: Numbered, earlier_labels: 
     np.add.at(shared, (labels, earlier_labels), 1)
     least = _SAME_CLUSTER * np.minimum.outer(shared.sum(axis=1), shared.sum(axis=0))
     pairs = zip(*linear_sum_assignment(shared, maximize=True), strict=True)
-    return by_matches(fit, {int(i): int(earlier.numbers[j]) for i, j in pairs if shared[i, j] > least[i, j]}, earlier)
+    return by_matches(
+        fit, {int(i): int(earlier.numbers[j]) for i, j in pairs if shared[i, j] > least[i, j]}, earlier
+    )

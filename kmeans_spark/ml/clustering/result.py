@@ -1,4 +1,4 @@
-"""What fitting or applying a model to an input gives. The jobs publish it, and the estimators keep its model."""
+"""What fitting or applying a model gives. The jobs publish it, and the estimators keep its model."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Vectors:
-    """What `compare` races on. `rows` have KEY (a long), FEATURES (a list of doubles) and the label, if any."""
+    """What `compare` races on. `rows` have KEY (a long), FEATURES (a list of doubles) and any label."""
 
     rows: Rows
     types: pa.Schema
@@ -54,7 +54,9 @@ class Vectors:
     figures: Mapping[str, Any] = field(default_factory=dict)
 
 
-def accounting_of(counts: RowCounts, clustered: int, columns: Sequence[ColumnTreatment], notes: Sequence[str]) -> Accounting:
+def accounting_of(
+    counts: RowCounts, clustered: int, columns: Sequence[ColumnTreatment], notes: Sequence[str]
+) -> Accounting:
     return Accounting(
         rows_read=counts.read,
         rows_clustered=clustered,
@@ -65,7 +67,9 @@ def accounting_of(counts: RowCounts, clustered: int, columns: Sequence[ColumnTre
     )
 
 
-def cluster_table(report: ClusterReport, columns: Mapping[str, Sequence[Any]], is_first: bool) -> dict[str, Sequence[Any]]:
+def cluster_table(
+    report: ClusterReport, columns: Mapping[str, Sequence[Any]], is_first: bool
+) -> dict[str, Sequence[Any]]:
     """clusters.csv, by column. One of the input's gives way to one of ours."""
     clusters, total = report.clusters, max(1, sum(cluster.size for cluster in report.clusters))
     table: dict[str, Sequence[Any]] = {
@@ -74,12 +78,21 @@ def cluster_table(report: ClusterReport, columns: Mapping[str, Sequence[Any]], i
         "size": [each.size for each in clusters],
         "share": [each.size / total for each in clusters],
     }
-    last: dict[str, Sequence[Any]] = {"value_share": [each.value_share for each in clusters]} if report.value else {}
+    last: dict[str, Sequence[Any]] = (
+        {"value_share": [each.value_share for each in clusters]} if report.value else {}
+    )
     if any(each.rule for each in clusters):
         parts = {"rule": "sql", "rule_precision": "precision", "rule_recall": "recall"}
-        last |= {name: [each.rule and getattr(each.rule, part) for each in clusters] for name, part in parts.items()}
+        last |= {
+            name: [each.rule and getattr(each.rule, part) for each in clusters]
+            for name, part in parts.items()
+        }
     last["status"] = ["new" if each.is_new or is_first else "continued" for each in clusters]
-    return table | {f"{name} (input)" if name in table | last else name: cells for name, cells in columns.items()} | last
+    return (
+        table
+        | {f"{name} (input)" if name in table | last else name: cells for name, cells in columns.items()}
+        | last
+    )
 
 
 def side_by_side(inputs: Sequence[str], added: Sequence[str]) -> dict[str, str]:

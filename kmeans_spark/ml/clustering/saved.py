@@ -1,4 +1,4 @@
-"""A model of segments or topics as it is stored: the preparation, the clusters, and what a later run needs."""
+"""Segments or topics as they are stored: the preparation, the clusters, and what a later run needs."""
 
 from __future__ import annotations
 
@@ -96,7 +96,9 @@ class SavedModel:
         plain = json.loads(read(_DESCRIPTION))
         if (version := plain.pop("format_version")) not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"it has format version {version}, and this one reads up to {FORMAT_VERSION}")
-        model = Numbered.of(model_from_bytes(read(_CLUSTERS)), plain.pop("numbers"), plain.pop("next_number", 0))
+        model = Numbered.of(
+            model_from_bytes(read(_CLUSTERS)), plain.pop("numbers"), plain.pop("next_number", 0)
+        )
         arrays = dict(np.load(io.BytesIO(read(_PREPARATION)), allow_pickle=False))
         return SavedModel(model=model, state=State(plain.pop("preparation"), arrays), **plain)
 

@@ -26,12 +26,14 @@ def merged_numbers(model: Numbered, merges: Sequence[Sequence[int]]) -> dict[int
 def given_names(
     model: Numbered, asked: Mapping[int, str], earlier: Mapping[int, str], merged: Mapping[int, int]
 ) -> dict[int, str]:
-    """The names that the user chose. A merged cluster takes a part's name where it has none. An empty one undoes it."""
+    """The names that the user chose. A merged cluster with none takes a part's. An empty name is none."""
     for number in asked:
         if number not in merged and not _is_current(model, number, "--names"):
             log.warning("--names: cluster %d has ended", number)
     names = {**earlier, **asked}
-    names = {merged[number]: names[number] for number in sorted(merged, reverse=True) if number in names} | names
+    names = {
+        merged[number]: names[number] for number in sorted(merged, reverse=True) if number in names
+    } | names
     return {number: names[number] for number in model.clusters.tolist() if names.get(number)}
 
 

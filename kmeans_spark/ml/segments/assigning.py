@@ -17,7 +17,12 @@ from kmeans_spark.ml.clustering.result import UNDER_EARLIER, side_by_side
 from kmeans_spark.spark.rows import Rows
 
 ADDED = pa.schema(
-    [("cluster", pa.int32()), ("distance", pa.float64()), ("cluster_name", pa.string()), ("novelty", pa.float64())]
+    [
+        ("cluster", pa.int32()),
+        ("distance", pa.float64()),
+        ("cluster_name", pa.string()),
+        ("novelty", pa.float64()),
+    ]
 )
 
 
@@ -45,19 +50,30 @@ class Assigner:
         ]
 
 
-def assignments(prepared: PreparedTable, assigner: Assigner, earlier: Assigner | None, format: str) -> tuple[Rows, pa.Schema]:
+def assignments(
+    prepared: PreparedTable, assigner: Assigner, earlier: Assigner | None, format: str
+) -> tuple[Rows, pa.Schema]:
     """With an id, that and the computed columns. With none, every column of the input."""
     customers, types = prepared.customers, prepared.customers.table.types
-    inputs = [customers.id] if customers.id else [name for name in types.names if name not in customers.derived]
+    inputs = (
+        [customers.id] if customers.id else [name for name in types.names if name not in customers.derived]
+    )
     computed = customers.computed
     written = side_by_side([*inputs, *computed], [*ADDED.names, "previous_cluster"])
     # A CSV has no types, so there the cells stay as they were written.
     numbers = [name for name in assigner.preparation.names if prepared.parsed.formats[name].kind == "number"]
     typed = {customers.table.names.find(name): parsed(name) for name in numbers if format == "parquet"}
-    typed = {name: twin for name, twin in typed.items() if types.field(name).type == pa.string() and name != customers.id}
+    typed = {
+        name: twin
+        for name, twin in typed.items()
+        if types.field(name).type == pa.string() and name != customers.id
+    }
 
     def fields(names: Sequence[str]) -> list[pa.Field]:
-        return [pa.field(written[name], pa.float64() if name in typed else types.field(name).type) for name in names]
+        return [
+            pa.field(written[name], pa.float64() if name in typed else types.field(name).type)
+            for name in names
+        ]
 
     added = list(ADDED)
     schema = pa.schema([*fields(inputs), *added[:2], *fields(computed), *added[2:]])
@@ -66,7 +82,9 @@ def assignments(prepared: PreparedTable, assigner: Assigner, earlier: Assigner |
     return rows.map(partial(_assigned, assigner, earlier, sources, schema.names)), schema
 
 
-def _assigned(assigner: Assigner, earlier: Assigner | None, sources: dict[str, str], names: list[str], table: pa.Table) -> pa.Table:
+def _assigned(
+    assigner: Assigner, earlier: Assigner | None, sources: dict[str, str], names: list[str], table: pa.Table
+) -> pa.Table:
     columns = {name: table[source] for name, source in sources.items()}
     columns |= dict(zip(ADDED.names, assigner.columns(table), strict=True))
     assigned = pa.table({name: columns[name] for name in names})

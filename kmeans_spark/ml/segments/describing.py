@@ -18,6 +18,7 @@ from kmeans_spark.core.quality.measures import estimate
 from kmeans_spark.features.table import naming, profiles, treatment
 from kmeans_spark.features.table.census import CategoryCensus, Census, take_census
 from kmeans_spark.features.table.conditions import Rule
+from kmeans_spark.features.table.encoding import Number
 from kmeans_spark.features.table.learning import PreparedTable
 from kmeans_spark.features.table.preparation import TablePreparation
 from kmeans_spark.features.table.rule_inputs import readings
@@ -30,7 +31,14 @@ from kmeans_spark.ml.clustering.labels import LabelCounts
 from kmeans_spark.ml.clustering.numbering import Numbered
 from kmeans_spark.ml.clustering.result import accounting_of
 from kmeans_spark.ml.segments.figures import SegmentFigures
-from kmeans_spark.report.content import Accounting, Alternative, ColumnTreatment, MeasuredRule, Sample, Soundness
+from kmeans_spark.report.content import (
+    Accounting,
+    Alternative,
+    ColumnTreatment,
+    MeasuredRule,
+    Sample,
+    Soundness,
+)
 
 log = logging.getLogger(__name__)
 
@@ -47,11 +55,15 @@ class _Sums:
     squares: float
 
     def merge(self, other: _Sums) -> _Sums:
-        return _Sums(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return _Sums(
+            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
     @property
     def wssse(self) -> float:
-        return max(0.0, float(self.squares - ((self.offsets**2).sum(axis=1) / np.maximum(self.sizes, 1)).sum()))
+        return max(
+            0.0, float(self.squares - ((self.offsets**2).sum(axis=1) / np.maximum(self.sizes, 1)).sum())
+        )
 
 
 def rules_for(prepared: PreparedTable, model: Numbered) -> list[Rule]:
@@ -61,12 +73,17 @@ def rules_for(prepared: PreparedTable, model: Numbered) -> list[Rule]:
 
 
 def describe(
-    prepared: PreparedTable, data: Dataset, model: Numbered, rules: Sequence[Rule], seed: int, stability: float | None
+    prepared: PreparedTable,
+    data: Dataset,
+    model: Numbered,
+    rules: Sequence[Rule],
+    seed: int,
+    stability: float | None,
 ) -> tuple[SegmentFigures, LabelCounts | None]:
     preparation, label = prepared.preparation, prepared.customers.label
     encodings = [*preparation.features, *preparation.profile]
-    sums, columns, rule_counts, labels = (
-        prepared.rows.rows.fold(partial(_figures, preparation, model, rules, prepared.value, label)) or ()
+    sums, columns, rule_counts, labels = prepared.rows.rows.total(
+        partial(_figures, preparation, model, rules, prepared.value, label)
     )
     census = {each.name: figures for each, figures in zip(encodings, columns, strict=True)}
     (quality,) = estimate(data, [model], seed=seed)
@@ -98,7 +115,9 @@ def account(prepared: PreparedTable, census: dict[str, Census]) -> Accounting:
     customers, preparation, rows = prepared.customers, prepared.preparation, prepared.rows.count
     names = customers.table.names
     treatments = {name: (False, why) for name, why in prepared.left_out.items()}
-    treatments |= {names.find(each.name): (False, say("it only describes the segments")) for each in preparation.profile}
+    treatments |= {
+        names.find(each.name): (False, say("it only describes the segments")) for each in preparation.profile
+    }
     for each in preparation.features:
         figures = census.get(each.name)
         if isinstance(figures, CategoryCensus):
@@ -126,16 +145,25 @@ def alternative(prepared: PreparedTable, chosen: Numbered, other: Model, languag
     preparation, sample = prepared.preparation, prepared.rows.sample[:_ALTERNATIVE_ROWS]
     rows, features = preparation.encode(sample), preparation.features
     labels = other.assign(rows)[0]
-    census = dict(zip(preparation.names, take_census(features, preparation.values(sample), labels, other.k), strict=True))
+    census = dict(
+        zip(
+            preparation.names, take_census(features, preparation.values(sample), labels, other.k), strict=True
+        )
+    )
     traits = profiles.traits(features, census, preparation.names)
     names = naming.names(traits, features, range(other.k), language=language, is_rfm=bool(preparation.rfm))
     pairs, counts = np.unique([chosen.clusters[chosen.assign(rows)[0]], labels], axis=1, return_counts=True)
-    return Alternative(names=names, overlap=dict(zip(map(tuple, pairs.T.tolist()), counts.tolist(), strict=True)))
+    return Alternative(
+        names=names, overlap=dict(zip(map(tuple, pairs.T.tolist()), counts.tolist(), strict=True))
+    )
 
 
 def with_usual_distance(prepared: PreparedTable, model: Numbered) -> PreparedTable:
     """So that 1% of the rows that were fitted have a novelty over 1."""
-    preparation, sample = replace(prepared.preparation, usual_distance=1.0), prepared.rows.sample[:_ALTERNATIVE_ROWS]
+    preparation, sample = (
+        replace(prepared.preparation, usual_distance=1.0),
+        prepared.rows.sample[:_ALTERNATIVE_ROWS],
+    )
     rows = preparation.encode(sample)
     distances = preparation.novelty(sample, rows, model.metric.distances(model.assign(rows)[1]))
     usual = float(f"{np.quantile(distances, 0.99):.6g}") or 1.0
@@ -145,14 +173,21 @@ def with_usual_distance(prepared: PreparedTable, model: Numbered) -> PreparedTab
 def _by_name(preparation: TablePreparation, table: pa.Table) -> pa.Table:
     """The features as rules see them: under their own names, and with codes for missing values as blanks."""
     cells = [
-        pa.array(each.values(column), from_pandas=True) if getattr(each, "missing", ()) else column
+        pa.array(each.values(column), from_pandas=True)
+        if isinstance(each, Number) and each.missing
+        else column
         for each, column in zip(preparation.features, preparation.values(table).columns, strict=True)
     ]
     return pa.table(cells, preparation.names)
 
 
 def _figures(
-    preparation: TablePreparation, model: Numbered, rules: Sequence[Rule], value: str | None, label: str | None, table: pa.Table
+    preparation: TablePreparation,
+    model: Numbered,
+    rules: Sequence[Rule],
+    value: str | None,
+    label: str | None,
+    table: pa.Table,
 ) -> list[Any]:
     rows = preparation.encode(table)
     positions = model.assign(rows)[0]
@@ -162,9 +197,14 @@ def _figures(
     sums = _Sums(
         np.bincount(positions, minlength=model.k),
         np.bincount(positions, values, model.k),
-        sparse.csc_matrix((np.ones(len(rows)), positions, np.arange(len(rows) + 1)), (model.k, len(rows))) @ rows,
+        sparse.csc_matrix((np.ones(len(rows)), positions, np.arange(len(rows) + 1)), (model.k, len(rows)))
+        @ rows,
         float(np.einsum("ij,ij", rows, rows)),
     )
-    census = take_census(encodings, table.select([parsed(each.name) for each in encodings]), positions, model.k)
-    counts = RuleCounts.of(rules, model.clusters[: len(rules)].tolist(), _by_name(preparation, table), clusters)
+    census = take_census(
+        encodings, table.select([parsed(each.name) for each in encodings]), positions, model.k
+    )
+    counts = RuleCounts.of(
+        rules, model.clusters[: len(rules)].tolist(), _by_name(preparation, table), clusters
+    )
     return [sums, census, counts, [LabelCounts.of(label, clusters, array_of(table, label))] if label else []]

@@ -30,7 +30,9 @@ class SegmentFigures:
     new: Sequence[int] | None = None  # None in a first run
 
     def traits(self, preparation: TablePreparation) -> list[Trait]:
-        encodings = [each for each in (*preparation.features, *preparation.profile) if each.name in self.census]
+        encodings = [
+            each for each in (*preparation.features, *preparation.profile) if each.name in self.census
+        ]
         return profiles.traits(encodings, self.census, preparation.names)
 
     def clusters(self, names: Sequence[str]) -> list[Cluster]:
@@ -63,13 +65,17 @@ class SegmentFigures:
             sizes=(members @ self.sizes).tolist(),
             census={name: census.regrouped(each, members) for name, each in self.census.items()},
             sums=(members @ self.sums).tolist() if self.sums else (),
-            rules=[rule([self.rules[i] for i in np.flatnonzero(row)]) for row in members] if self.rules else (),
+            rules=[rule([self.rules[i] for i in np.flatnonzero(row).tolist()]) for row in members]
+            if self.rules
+            else (),
             silhouettes=(),
             soundness=None,
         )
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(replace(self, census={})) | {"census": {n: census.to_json(each) for n, each in self.census.items()}}
+        return asdict(replace(self, census={})) | {
+            "census": {n: census.to_json(each) for n, each in self.census.items()}
+        }
 
     @staticmethod
     def from_json(values: Mapping[str, Any]) -> SegmentFigures:

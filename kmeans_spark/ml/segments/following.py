@@ -25,7 +25,7 @@ from kmeans_spark.options import Options
 
 log = logging.getLogger(__name__)
 
-# Boundaries stay while they cost at most this much more than a refit. A month of ordinary trade adds 1% to 4%.
+# Boundaries stay while they cost at most this many times what a refit would.
 STILL_FITS = 1.1
 _JUDGED_ROWS = 30_000
 _GONE_BLANK = 0.5  # of the rows, beyond those that were blank before
@@ -61,8 +61,12 @@ class Earlier:
         return None
 
 
-def keeps_boundaries(prepared: PreparedTable, earlier: Earlier, options: Options, obstacle: str | None) -> bool:
-    asks_for_others = not fitting.keeps_k(options, earlier.saved) or earlier.differs(options, "algorithm", "weights")
+def keeps_boundaries(
+    prepared: PreparedTable, earlier: Earlier, options: Options, obstacle: str | None
+) -> bool:
+    asks_for_others = not fitting.keeps_k(options, earlier.saved) or earlier.differs(
+        options, "algorithm", "weights"
+    )
     if options.refit == "never" and (obstacle or asks_for_others):
         cause = obstacle or "--k, --algorithm or --weights has changed"
         raise InputError(f"--refit never cannot keep the boundaries, as {cause}")
@@ -77,7 +81,9 @@ def keeps_boundaries(prepared: PreparedTable, earlier: Earlier, options: Options
     fair = refit.cost * (rows.count + model.k) / max(rows.count - model.k, 1)
     keeps = cost <= STILL_FITS * fair
     excess = f"{cost / refit.cost - 1:.1%}" if refit.cost else "far"
-    log.info("The last run's boundaries cost %s more than a refit, so they %s", excess, "stay" if keeps else "move")
+    log.info(
+        "The last run's boundaries cost %s more than a refit, so they %s", excess, "stay" if keeps else "move"
+    )
     return keeps
 
 
@@ -86,16 +92,22 @@ def kept(prepared: PreparedTable, earlier: Earlier) -> PreparedTable:
     before = earlier.preparation
     return replace(
         prepared,
-        preparation=replace(prepared.preparation, features=before.features, usual_distance=before.usual_distance),
+        preparation=replace(
+            prepared.preparation, features=before.features, usual_distance=before.usual_distance
+        ),
     )
 
 
-def refit(prepared: PreparedTable, data: Dataset, earlier: Earlier, options: Options) -> tuple[Clustering, Numbered]:
+def refit(
+    prepared: PreparedTable, data: Dataset, earlier: Earlier, options: Options
+) -> tuple[Clustering, Numbered]:
     """New boundaries, each under the number of the earlier segment that it overlaps most."""
     before, now, sample = earlier.saved.model, prepared.preparation, prepared.rows.sample[:_JUDGED_ROWS]
     rows = now.encode(sample)
     if fitting.keeps_k(options, earlier.saved):
-        clustering = fitting.fit_as_before(data, options, earlier.saved, _start(rows, data, now, earlier, options))
+        clustering = fitting.fit_as_before(
+            data, options, earlier.saved, _start(rows, data, now, earlier, options)
+        )
     else:
         clustering = fitting.fit_anew(data, options, even_sizes=options.scale == "auto")
     labels = clustering.fit.model.assign(rows)[0]
@@ -103,14 +115,18 @@ def refit(prepared: PreparedTable, data: Dataset, earlier: Earlier, options: Opt
     return clustering, numbering.by_overlap(clustering.fit, labels, before, earlier_labels)
 
 
-def _start(rows: np.ndarray, data: Dataset, now: TablePreparation, earlier: Earlier, options: Options) -> np.ndarray | None:
+def _start(
+    rows: np.ndarray, data: Dataset, now: TablePreparation, earlier: Earlier, options: Options
+) -> np.ndarray | None:
     """The earlier centres, which move the fewest customers, unless they lead to plainly worse segments."""
     model = earlier.saved.model.fitted
     if not ALGORITHMS[options.algorithm].starts_from_centers or len(rows) < model.k:
         return None
     centers = encoding.carry(now.features, earlier.preparation.features, model.centers)
     sample = InMemory(Block(rows), data.metric)
-    (following,), (fresh,) = (fitting.fitter_of(options, start)(sample, [model.k]) for start in (centers, None))
+    (following,), (fresh,) = (
+        fitting.fitter_of(options, start)(sample, [model.k]) for start in (centers, None)
+    )
     return centers if following.cost <= STILL_FITS * fresh.cost else None
 
 
@@ -128,7 +144,15 @@ def gone_blank(prepared: PreparedTable, earlier: TablePreparation) -> str | None
     """The sign of a broken export: a fitted column that was filled is now mostly blank."""
     for name, histogram in earlier.histograms.items():
         if name in prepared.parsed.stats:
-            before, now = drift.blank_share(histogram), prepared.parsed.stats[name].blanks / prepared.rows.count
+            before, now = (
+                drift.blank_share(histogram),
+                prepared.parsed.stats[name].blanks / prepared.rows.count,
+            )
             if now - before > _GONE_BLANK or now == 1 > before + 0.05:
-                return say("{column} is blank in {now:.0%} of the rows, and was in {before:.0%}", column=name, now=now, before=before)
+                return say(
+                    "{column} is blank in {now:.0%} of the rows, and was in {before:.0%}",
+                    column=name,
+                    now=now,
+                    before=before,
+                )
     return None

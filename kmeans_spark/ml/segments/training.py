@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from kmeans_spark.console import step
+from kmeans_spark.core.model import Model
 from kmeans_spark.features.keys import KEY
 from kmeans_spark.features.table import naming, profiles
 from kmeans_spark.features.table.conditions import Rule
@@ -53,13 +54,19 @@ def fit_segments(
 
     obstacle = earlier.obstacle(prepared.preparation) if earlier else None
     followed = None if obstacle else earlier
+    others: Sequence[Model]
     with step("Clustering"):
         keeps = earlier is not None and following.keeps_boundaries(prepared, earlier, options, obstacle)
         prepared = following.kept(prepared, followed) if followed and keeps else prepared
-        data = runtime.enter_context(prepared.rows.dataset(prepared.preparation, fitting.metric_of(options, "euclidean")))
+        data = runtime.enter_context(
+            prepared.rows.dataset(prepared.preparation, fitting.metric_of(options, "euclidean"))
+        )
         if followed and keeps:
             model, others = followed.saved.model, ()
-            choice, stability = fitting.choice_as_before(options, followed.saved), fitting.stability_of(data, model.fitted.k, options)
+            choice, stability = (
+                fitting.choice_as_before(options, followed.saved),
+                fitting.stability_of(data, model.fitted.k, options),
+            )
         else:
             if followed:
                 clustering, model = following.refit(prepared, data, followed, options)
@@ -70,15 +77,21 @@ def fit_segments(
             prepared = describing.with_usual_distance(prepared, model)
         merged = steering.merged_numbers(model, options.merge)
         model = model.renumbered(merged)
-        given = steering.given_names(model, options.names, followed.saved.given_names if followed else {}, merged)
+        given = steering.given_names(
+            model, options.names, followed.saved.given_names if followed else {}, merged
+        )
 
     with step("Describing the segments"):
         preparation, numbers = prepared.preparation, model.clusters.tolist()
         rules = describing.rules_for(prepared, model)
         figures, labels = describing.describe(prepared, data, model, rules, options.seed, stability)
         if earlier:
-            figures = replace(figures, new=[n for n in numbers if not followed or n not in followed.saved.model.clusters])
-        automatic = followed.saved.automatic_names if followed and not followed.differs(options, "language") else {}
+            figures = replace(
+                figures, new=[n for n in numbers if not followed or n not in followed.saved.model.clusters]
+            )
+        automatic = (
+            followed.saved.automatic_names if followed and not followed.differs(options, "language") else {}
+        )
         names = segment_names(figures, preparation, options.language or "en", automatic, given)
         saved = SavedModel(
             model=model,
@@ -92,14 +105,22 @@ def fit_segments(
             settings=options.settings(),
             description=figures.to_json(),
         )
-        moved = Assigner(followed.preparation, followed.saved.model.renumbered(merged)) if followed and not keeps else None
+        moved = (
+            Assigner(followed.preparation, followed.saved.model.renumbered(merged))
+            if followed and not keeps
+            else None
+        )
         result = _result(prepared, saved, figures, labels, moved, options)
-        alternatives = [describing.alternative(prepared, model, each, options.language or "en") for each in others]
+        alternatives = [
+            describing.alternative(prepared, model, each, options.language or "en") for each in others
+        ]
         result = replace(result, report=replace(result.report, alternatives=alternatives), merged=merged)
     return _after(result, prepared, earlier, options, obstacle, keeps, keeps_columns) if earlier else result
 
 
-def apply_segments(table: Table, attributes: Table | None, options: Options, saved: SavedModel, runtime: Runtime) -> Result:
+def apply_segments(
+    table: Table, attributes: Table | None, options: Options, saved: SavedModel, runtime: Runtime
+) -> Result:
     before = TablePreparation.from_json(saved.state.values)
     with step("Preparing the features"):
         options = replace(options, id=options.id or table.names.get(saved.id or ""))
@@ -137,14 +158,22 @@ def customer_vectors(table: Table, attributes: Table | None, options: Options, r
 
 
 def segment_names(
-    figures: SegmentFigures, preparation: TablePreparation, language: str, earlier: Mapping[int, str], given: Mapping[int, str]
+    figures: SegmentFigures,
+    preparation: TablePreparation,
+    language: str,
+    earlier: Mapping[int, str],
+    given: Mapping[int, str],
 ) -> list[str]:
     traits, is_rfm = figures.traits(preparation), bool(preparation.rfm)
-    names = naming.names(traits, preparation.features, figures.numbers, language=language, is_rfm=is_rfm, earlier=earlier)
+    names = naming.names(
+        traits, preparation.features, figures.numbers, language=language, is_rfm=is_rfm, earlier=earlier
+    )
     return [given.get(number, name) for number, name in zip(figures.numbers, names, strict=True)]
 
 
-def segment_report(saved: SavedModel, figures: SegmentFigures, preparation: TablePreparation) -> ClusterReport:
+def segment_report(
+    saved: SavedModel, figures: SegmentFigures, preparation: TablePreparation
+) -> ClusterReport:
     """What a model can say of itself without the rows."""
     return ClusterReport(
         run=Run(source="", run_id=""),
@@ -163,11 +192,22 @@ def profile_columns(report: ClusterReport) -> dict[str, Sequence[float | None]]:
 
 
 def _result(
-    prepared: PreparedTable, saved: SavedModel, figures: SegmentFigures, labels: LabelCounts | None, moved: Assigner | None, options: Options
+    prepared: PreparedTable,
+    saved: SavedModel,
+    figures: SegmentFigures,
+    labels: LabelCounts | None,
+    moved: Assigner | None,
+    options: Options,
 ) -> Result:
     report = segment_report(saved, figures, prepared.preparation)
-    clusters = [replace(each, labels=labels.within(each.number)) for each in report.clusters] if labels else report.clusters
-    rows, types = assignments(prepared, Assigner(prepared.preparation, saved.model, saved.names), moved, options.format)
+    clusters = (
+        [replace(each, labels=labels.within(each.number)) for each in report.clusters]
+        if labels
+        else report.clusters
+    )
+    rows, types = assignments(
+        prepared, Assigner(prepared.preparation, saved.model, saved.names), moved, options.format
+    )
     overall = {profiles.heading(trait): trait.overall for trait in report.profile}
     return Result(
         saved=saved,
@@ -183,7 +223,13 @@ def _result(
 
 
 def _after(
-    result: Result, prepared: PreparedTable, earlier: Earlier, options: Options, obstacle: str | None, keeps: bool, keeps_columns: bool
+    result: Result,
+    prepared: PreparedTable,
+    earlier: Earlier,
+    options: Options,
+    obstacle: str | None,
+    keeps: bool,
+    keeps_columns: bool,
 ) -> Result:
     """With what has changed since the run before."""
     note = say("Numbering starts anew: {cause}.", cause=obstacle) if obstacle else ""
@@ -193,17 +239,25 @@ def _after(
     if choice and choice.ks and keeps_k and not obstacle:
         reason = say("k is kept from an earlier run, whose curves these are: {reason}", reason=choice.reason)
         result = replace(result, report=replace(result.report, choice=replace(choice, reason=reason)))
-    is_redefined = earlier.differs(options, "weights", "algorithm", "scale") or (bool(obstacle) and not keeps_columns)
+    is_redefined = earlier.differs(options, "weights", "algorithm", "scale") or (
+        bool(obstacle) and not keeps_columns
+    )
     changes = Changes(
         previous_run="",
         note=note,
-        drift={} if earlier.differs(options, "scale", "rfm") else following.drift_since(prepared, earlier.preparation),
+        drift={}
+        if earlier.differs(options, "scale", "rfm")
+        else following.drift_since(prepared, earlier.preparation),
         refitted=not keeps,
         regrouped=is_redefined or not keeps_k or bool(result.merged),
     )
-    missing = [name for name in earlier.preparation.names if keeps_columns and name not in prepared.parsed.stats]
+    missing = [
+        name for name in earlier.preparation.names if keeps_columns and name not in prepared.parsed.stats
+    ]
     alarm = say("the input no longer has the column {column}", column=missing[0]) if missing else None
-    return replace(result, changes=changes, alarm=alarm or following.gone_blank(prepared, earlier.preparation))
+    return replace(
+        result, changes=changes, alarm=alarm or following.gone_blank(prepared, earlier.preparation)
+    )
 
 
 def _with_vectors(preparation: TablePreparation, key: Keys, table: pa.Table) -> pa.Table:

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from segment_runs import run
+from segment_runs import keep_rows_in_spark, run
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -43,7 +43,7 @@ def test_mall_has_five_groups(data_dir, tmp_path):
 @pytest.mark.parametrize("in_spark", [False, True])
 def test_rfm_with_the_monthly_config(tmp_path, monkeypatch, in_spark):
     if in_spark:
-        monkeypatch.setattr("kmeans_spark.pipelines.flow.source.LOCAL_ROWS", 0)
+        keep_rows_in_spark(monkeypatch)
     lines = [
         f"{n}-{visit},{n:03},2024-0{1 + n % 5}-{10 + visit},{1 + n % 3},2.5"
         for n in range(40)
@@ -56,21 +56,25 @@ def test_rfm_with_the_monthly_config(tmp_path, monkeypatch, in_spark):
     result = run("segment", source, tmp_path / "out", "--config", config, "--as-of", "2024-05-31")
     assignments = result.assignments.set_index("CustomerID").sort_index()
     assert assignments.loc["007", ["recency", "frequency", "monetary"]].tolist() == [79, 4, 20]
-    assert result.rejected["InvoiceNo"].tolist() == ["late"]
+    assert result.rejected.empty and result.summary["rows_filtered"] == 1
 
     scored = run("score", source, tmp_path / "scored", "--model", tmp_path / "out", "--as-of", "2024-05-31")
-    assert scored.assignments.set_index("CustomerID").sort_index().equals(assignments)
+    assert (
+        scored.assignments.set_index("CustomerID")
+        .sort_index()
+        .equals(assignments.drop(columns="previous_cluster"))
+    )
 
 
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "options", "customers"),
     [
-        ("CDNOW_master.txt", "--id customer_id --date date --amount dollar_value", 23_570),
+        ("CDNOW_master.txt", "--id customer_id --date date --amount dollar_value", 23_502),
         (
             "online_retail.csv.gz",
             "--id CustomerID --date InvoiceDate --amount Quantity*UnitPrice --order InvoiceNo",
-            4_372,
+            4_338,
         ),
     ],
 )

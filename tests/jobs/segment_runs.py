@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kmeans_spark import cli
+from kmeans_spark.spark.runtime import Runtime
 
 
 class Published:
@@ -36,6 +37,12 @@ def status(job, source, output, *options):
 def run(job, source, output, *options):
     assert status(job, source, output, "--debug", *options) == 0
     return Published(output / (output / "LATEST").read_text().strip())
+
+
+def keep_rows_in_spark(monkeypatch):
+    """As for a large input, however small this one is."""
+    monkeypatch.setattr("kmeans_spark.io.read.scanning.LOCAL_BYTES", 0)
+    monkeypatch.setattr(Runtime, "hold", lambda runtime, rows, count, width: rows.cached(runtime))
 
 
 def customers(rows=600, seed=0):

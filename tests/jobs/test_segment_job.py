@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from segment_runs import customers, run, saved, status
+from segment_runs import customers, keep_rows_in_spark, run, saved, status
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 CONF = Path(__file__).parents[2] / "conf"
@@ -67,7 +67,7 @@ def test_score_names_a_column_that_it_cannot_use(first, tmp_path, capsys, spoil,
 @pytest.mark.parametrize("in_spark", [False, True])
 def test_measures_and_counts_agree_with_scikit_learn(tmp_path, monkeypatch, in_spark):
     if in_spark:
-        monkeypatch.setattr("kmeans_spark.pipelines.flow.source.LOCAL_ROWS", 0)
+        keep_rows_in_spark(monkeypatch)
     rows = customers()
     rows.loc[7, "income"] = rows.loc[8, "customer_id"] = None
     source = saved(rows, tmp_path / "customers.csv")
@@ -94,7 +94,7 @@ def test_measures_and_counts_agree_with_scikit_learn(tmp_path, monkeypatch, in_s
 def test_row_order_and_partitioning_do_not_matter(tmp_path, monkeypatch, in_spark):
     """With no id and no structure, and with one row many times over."""
     if in_spark:
-        monkeypatch.setattr("kmeans_spark.pipelines.flow.source.LOCAL_ROWS", 0)
+        keep_rows_in_spark(monkeypatch)
     rows = pd.DataFrame(np.random.default_rng(1).random((12_000, 3)).round(3), columns=["a", "b", "cluster"])
     rows[:2000] = 0.5
     (tmp_path / "parts").mkdir()
@@ -105,13 +105,13 @@ def test_row_order_and_partitioning_do_not_matter(tmp_path, monkeypatch, in_spar
         run("segment", source, tmp_path / f"from-{source.stem}", "--k", 7).assignments
         for source in (saved(rows, tmp_path / "whole.csv"), tmp_path / "parts")
     ]
-    assert list(results[0]) == ["a", "b", "input_cluster", "cluster", "distance"]
+    assert list(results[0]) == ["a", "b", "input_cluster", "cluster", "distance", "cluster_name", "novelty"]
     pd.testing.assert_frame_equal(*(each.sort_values(list(each), ignore_index=True) for each in results))
 
 
 @pytest.mark.long
 def test_a_large_input_gives_exact_counts_and_follows_its_last_run(tmp_path, monkeypatch):
-    monkeypatch.setattr("kmeans_spark.pipelines.flow.source.LOCAL_ROWS", 0)
+    keep_rows_in_spark(monkeypatch)
     customers(120_000).to_parquet(source := tmp_path / "customers.parquet")
     options = ["--id", "customer_id", "--exclude", "region"]
     for _ in range(2):

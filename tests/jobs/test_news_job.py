@@ -5,10 +5,10 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 import pytest
+from kmeans_spark.pipelines.articles.subject import EMPTY, NO_KNOWN_WORDS, NO_WORDS
 from sklearn.metrics import normalized_mutual_info_score
 
 from kmeans_spark import cli
-from kmeans_spark.pipelines.articles.subject import EMPTY, NO_KNOWN_WORDS, NO_WORDS
 
 WORDS = {
     "sport": "足球 球队 联赛 教练 进球 冠军 球员 蓝瘦香菇",

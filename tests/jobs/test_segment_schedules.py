@@ -53,7 +53,6 @@ def test_a_run_that_looks_wrong_is_held_back(output, tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        ["--k", "2"],
         pytest.param(["--features", "age,income"], marks=pytest.mark.long),
         pytest.param(["--scale", "standard"], marks=pytest.mark.long),
     ],

@@ -11,8 +11,8 @@ from pyspark.ml.linalg import Vectors
 from sklearn import metrics
 
 from kmeans_spark import cli
-from kmeans_spark.pipelines.comparison.race import Trial
-from kmeans_spark.pipelines.comparison.scores import score_trials
+from kmeans_spark.jobs.comparison.race import Trial
+from kmeans_spark.jobs.comparison.scores import score_trials
 
 CORNERS = np.array([[0, 0], [0, 40], [50, 0]])
 KINDS = np.arange(150) % 3

@@ -27,7 +27,7 @@ def test_a_stored_run_scores_the_same_and_is_a_start(spark, tmp_path, name):
     source, output = FORMAT_1 / f"{name}.csv", shutil.copytree(FORMAT_1 / name, tmp_path / "out")
     stored = by_id(Published(output / "first"))
     scored = run("score", source, tmp_path / "scored", "--model", output)
-    pd.testing.assert_frame_equal(by_id(scored), stored, atol=1e-5)
+    pd.testing.assert_frame_equal(by_id(scored)[list(stored)], stored, atol=1e-5)
 
     job, *options = JOBS[name]
     later = run(job, source, output, "--id", "id", "--k", 3, *options)

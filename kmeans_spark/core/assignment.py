@@ -6,7 +6,7 @@ import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.kernels import nearest
-from kmeans_spark.core.kernels.row_operations import kernel_rows, read_only
+from kmeans_spark.core.kernels.row_operations import kernel_centers, kernel_rows, read_only
 from kmeans_spark.core.kernels.threads import over_ranges
 from kmeans_spark.core.stats import Stats
 
@@ -26,14 +26,15 @@ class Assignment:
 
     def update(
         self,
-        centers: np.ndarray,
+        centers: np.ndarray | nearest.ScaledCenters,
         bound_decrease: np.ndarray | None = None,
         move_scales: np.ndarray | None = None,
         tally: bool = True,
     ) -> Stats:
         """Assigns rows to `centers`, and returns the change that this makes to the clusters' sums."""
-        centers = np.require(centers, np.float64, ["C", "W"])
-        scaled = nearest.scale_centers(centers, isinstance(self._rows, np.ndarray))
+        if isinstance(centers, np.ndarray):
+            centers = nearest.scale_centers(kernel_centers(centers), isinstance(self._rows, np.ndarray))
+        scaled, centers = centers, centers.centers
         bounds = nearest.Bounds(
             self.margins,
             np.zeros(len(centers)) if bound_decrease is None else bound_decrease,

@@ -57,6 +57,9 @@ class Block:
     def with_weights(self, weights: np.ndarray) -> Block:
         return Block(self.rows, weights, self.labels)
 
+    def without_weightless(self) -> Block:
+        return self if self.weights is None or self.weights.all() else self.take(self.weights > 0)
+
     @staticmethod
     def concat(blocks: Sequence[Block]) -> Block:
         if len(blocks) == 1:
@@ -84,6 +87,13 @@ def squared_lengths(rows: Matrix) -> np.ndarray:
     if sparse.issparse(rows):
         return np.asarray(rows.power(2, np.float64).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
+
+
+def fingerprints(rows: Matrix) -> np.ndarray:
+    """Each row's place along one fixed direction: the same for copies, and hardly ever for other rows."""
+    direction = np.random.default_rng(0).random(rows.shape[1])
+    # BLAS would round a row differently by its position.
+    return rows @ direction if sparse.issparse(rows) else np.einsum("ij,j->i", rows, direction)
 
 
 def as_rows(data: Any) -> Matrix:

@@ -16,9 +16,8 @@ from kmeans_spark.errors import InputError
 T = TypeVar("T")
 D = TypeVar("D", bound="Dataset")
 
-SAMPLE_ROWS = 100_000
-SAMPLE_VALUES = 2_500_000  # what a sample holds unless more rows are asked for
-MAX_SAMPLE_VALUES = 16_000_000
+SAMPLE_ROWS, SAMPLE_VALUES = 100_000, 2_500_000  # tuned: what a sample holds unless more rows are asked for
+MAX_SAMPLE_VALUES = 16_000_000  # 128 MB, which Spark's default driver of 1 GB can collect
 
 
 def merge(left: Any, right: Any) -> Any:
@@ -41,7 +40,7 @@ class Dataset(ABC):
     row_values: float
     whole: Block | None = None
     passes: int = 0
-    _last_sample: tuple[int, Block] | None = None
+    _last_sample: tuple[int, int, Block] | None = None
 
     @abstractmethod
     def fold(self, function: Callable[[Block], T]) -> T:
@@ -59,25 +58,30 @@ class Dataset(ABC):
     def most_sample_rows(self) -> int:
         return max(1, int(MAX_SAMPLE_VALUES / self.row_values))
 
-    def sample(self, seed: int, rows: int | None = None) -> Block:
-        """About `rows` rows, weighted to stand for all. Small data in memory comes back as `whole`."""
-        rows = rows or self.usual_sample_rows
+    def sample(self, seed: int, rows: int | None = None, least: int = 0) -> Block:
+        """About `rows` rows, weighted to stand for all. Small data in memory comes back as `whole`.
+
+        There are at most `most_sample_rows`, unless that is under `least`. The last sample is kept.
+        """
+        rows = max(rows or self.usual_sample_rows, least)
         if self.whole is not None and rows >= self.count:
             return self.whole
-        rows = min(rows, self.most_sample_rows)
-        share = min(1.0, rows / self.count)
+        rows = min(rows, max(self.most_sample_rows, least), self.count)
+        if self._last_sample is not None and self._last_sample[:2] == (seed, rows):
+            return self._last_sample[2]
+        share = rows / self.count
         block = self._draw(seed, share)
         if not block.row_weights.any():  # nearly every row is invalid or weighs nothing
             block, share = self.fold(lambda block: _FirstRows.of(block, rows)).block, 1.0
         if not block.row_weights.any():
             raise InputError("Every row has a weight of zero.")
-        self._last_sample = seed, block.with_weights(block.row_weights / share)
-        return self._last_sample[1]
+        self._last_sample = seed, rows, block.with_weights(block.row_weights / share)
+        return self._last_sample[2]
 
     def any_sample(self, seed: int, least: int) -> Block:
         """The last sample if it has `least` rows, or half as many as are usual: a draw scans all the data."""
         if self.whole is None and self._last_sample is not None:
-            last_seed, block = self._last_sample
+            last_seed, _, block = self._last_sample
             if last_seed == seed and len(block) >= min(least, self.usual_sample_rows / 2):
                 return block
         return self.sample(seed)

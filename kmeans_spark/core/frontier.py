@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset
 
-_VALUES = 2_000_000  # for all the models of a pass together
+# Tuned: the values in a frontier from k=16 up. Fewer clusters have fewer boundaries, and get fewer.
+_VALUES, _FULL_K = 2_000_000, 16
 _LARGEST_SHARE = 0.2  # tuned: of all rows; past it, another pass is about as cheap
 
 # Safe moves are counted in quarter octaves, by the leading bits of their float32 form.
@@ -24,10 +25,16 @@ class FrontierBudget:
 
     rows: float
     count: int
+    row_values: float
 
     @staticmethod
-    def of(data: Dataset, models: int) -> FrontierBudget:
-        return FrontierBudget(_VALUES / models / (data.row_values + 1), data.count)
+    def of(data: Dataset, k: int) -> FrontierBudget:
+        values = _VALUES * min(max(k / _FULL_K, 0.25), 1)
+        return FrontierBudget(values / (data.row_values + 1), data.count, data.row_values + 1)
+
+    @property
+    def values(self) -> float:
+        return self.share * self.count * self.row_values
 
     @property
     def share(self) -> float:
@@ -38,7 +45,10 @@ class FrontierBudget:
         return int(2 * self.rows)
 
     def times(self, factor: float) -> FrontierBudget:
-        return FrontierBudget(factor * self.rows, self.count)
+        return replace(self, rows=factor * self.rows)
+
+
+NO_FRONTIER = FrontierBudget(0, 1, 0)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -55,6 +55,18 @@ class Fit:
     @property
     def cost(self) -> float:
         return float(self.cluster_costs.sum())
+
+    def without_empty(self) -> Fit:
+        used = self.sizes > 0
+        if used.all():
+            return self
+        return replace(
+            self,
+            model=replace(self.model, centers=self.model.centers[used]),
+            sizes=self.sizes[used],
+            cluster_costs=self.cluster_costs[used],
+            center_history=[centers[used] for centers in self.center_history],
+        )
 
     @property
     def iterations(self) -> int:

@@ -11,8 +11,7 @@ from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.kernels.row_operations import read_only
 
 FEW_SAMPLED = 5  # a cluster that the sample should hold fewer rows of may be missing from it
-_ROWS = 512
-_VALUES = 100_000
+_ROWS, _VALUES = 512, 100_000  # the most in a task's result, which keeps that under a megabyte
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,8 @@ class Outliers:
     size: int
 
     @staticmethod
-    def of(block: Block, costs: np.ndarray) -> Outliers:
-        size = int(np.clip(_VALUES / max(block.stored_values / len(block), 1), 64, _ROWS))
+    def of(block: Block, costs: np.ndarray, least: int = 0) -> Outliers:
+        size = max(least, int(np.clip(_VALUES / max(block.stored_values / len(block), 1), 64, _ROWS)))
         weighted = costs if block.weights is None else costs * block.weights
         total = float(weighted.sum())
         rows, priorities = _above(read_only(weighted), total / size)

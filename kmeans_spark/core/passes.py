@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 from kmeans_spark.core.block import Block
@@ -11,10 +12,11 @@ from kmeans_spark.core.dataset import Dataset
 
 T = TypeVar("T")
 
-# A function of a block whose results merge.
+# A function of a block whose results merge. One with a large result says how large, in `result_values`.
 Request = Callable[[Block], Any]
 
 INPUT_CHANGED = "The input changed between two passes over it. Cache it or save it first."
+_RESULT_VALUES = 32_000_000  # 256 MB for one pass; requests past that wait for the next
 
 
 def share_passes(data: Dataset, fits: Sequence[Generator[Any, Any, T]]) -> list[T]:
@@ -31,7 +33,8 @@ def share_passes(data: Dataset, fits: Sequence[Generator[Any, Any, T]]) -> list[
     for number in range(len(fits)):
         resume(number, None)
     while waiting:
-        numbers = list(waiting)
+        sizes = accumulate(getattr(request, "result_values", 0) for request in waiting.values())
+        numbers = list(waiting)[: max(1, sum(size <= _RESULT_VALUES for size in sizes))]
         results = data.fold(partial(_answer_all, [waiting.pop(number) for number in numbers]))
         for number, result in zip(numbers, results, strict=True):
             resume(number, result)

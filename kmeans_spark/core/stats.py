@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from kmeans_spark.core.block import Block
 from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.nearest import squared_norms, subtract_pending
+from kmeans_spark.core.kernels.row_operations import (
+    add_offset,
+    distance,
+    kernel_centers,
+    kernel_rows,
+    read_only,
+)
 
 
 @dataclass
@@ -25,6 +35,14 @@ class Stats:
     def empty(centers: np.ndarray) -> Stats:
         return Stats(centers, np.zeros(centers.shape), np.zeros((3, len(centers))))
 
+    @staticmethod
+    def of(block: Block, labels: np.ndarray, centers: np.ndarray) -> tuple[Stats, np.ndarray]:
+        """The sums of rows that have these labels, and each row's squared distance."""
+        centers, labels = kernel_centers(centers), labels.astype(np.int32)
+        rows, weights = kernel_rows(block.rows), read_only(block.row_weights)
+        offsets, totals, squares = _sum_by_label(rows, weights, labels, centers)
+        return Stats(centers, offsets, totals), squares
+
     @property
     def sizes(self) -> np.ndarray:
         return self.totals[0].astype(np.int64)
@@ -40,6 +58,12 @@ class Stats:
     @property
     def vacant(self) -> np.ndarray:
         return (self.sizes == 0) | (self.weights <= 0)
+
+    @property
+    def rounding(self) -> float:
+        """Far more than rounding in the sums and in the centres adds to the squares."""
+        lengths = (self.centers**2).sum(axis=1)
+        return 1e-7 * float(self.squares.sum()) + 1e-26 * float(self.weights @ lengths)
 
     def merge(self, other: Stats) -> Stats:
         return Stats(self.centers, self.offsets + other.offsets, self.totals + other.totals)
@@ -99,3 +123,21 @@ def _shift(
         totals[2, j] = max(totals[2, j] - 2 * along + totals[1, j] * length, 0.0)
         moves[j] = np.sqrt(length)
     return offsets, totals, moves
+
+
+@kernel
+def _sum_by_label(
+    rows: Any, weights: np.ndarray, labels: np.ndarray, centers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The `offsets` and `totals` of `Stats`, and each row's squared distance."""
+    norms, squares = squared_norms(centers), np.empty(len(labels))
+    offsets, totals, pending = np.zeros(centers.shape), np.zeros((3, len(centers))), np.zeros(len(centers))
+    for i in range(len(labels)):
+        label, weight = labels[i], weights[i]
+        squares[i] = distance(rows, i, centers, label, norms[label], True)
+        pending[label] += add_offset(rows, i, weight, centers, label, offsets, label)
+        totals[0, label] += 1
+        totals[1, label] += weight
+        totals[2, label] += weight * squares[i]
+    subtract_pending(offsets, pending, centers)
+    return offsets, totals, squares

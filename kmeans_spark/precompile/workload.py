@@ -14,6 +14,7 @@ from kmeans_spark.core.algorithms import ALGORITHMS
 from kmeans_spark.core.block import Block, Matrix
 from kmeans_spark.core.dataset import Dataset, InMemory, merge, random_source
 from kmeans_spark.core.kernels.row_operations import read_only
+from kmeans_spark.core.kmeans.large_k import LARGE_K
 from kmeans_spark.core.metrics import METRICS
 from kmeans_spark.core.model import FitOptions
 from kmeans_spark.core.quality.measures import measure
@@ -33,6 +34,7 @@ def run() -> None:
     for rows in (dense, dense.astype(np.float32), mostly_zero):
         for name in ALGORITHMS:
             _fit(name, rows)
+        ALGORITHMS["kmeans"].fit(InMemory(Block(rows[:2000]), METRICS["euclidean"]), [LARGE_K], FitOptions())
     for dtype in (np.float64, np.float32):
         unpack(pa.array([_EMPTY_SPARSE_VECTOR.tobytes()]), True, dtype)
 

@@ -1,9 +1,8 @@
 """The few-pass finish, on blocks held apart in this process so that large inputs stay quick."""
 
-from functools import reduce
-
 import numpy as np
 import pytest
+from scattered import Scattered, mixture
 from scipy.spatial.distance import cdist
 
 from kmeans_spark import InputError
@@ -13,23 +12,6 @@ from kmeans_spark.core.kmeans.fit import fit_kmeans
 from kmeans_spark.core.metrics import METRICS
 from kmeans_spark.core.model import FitOptions
 from kmeans_spark.core.outliers import Outliers
-
-
-class Scattered(InMemory):
-    def __init__(self, rows, weights=None, parts=7, measure="euclidean"):
-        super().__init__(Block(METRICS[measure].prepare(rows), weights), METRICS[measure])
-        self.whole, self.passes = None, 0
-        self.blocks = [self._block.take(part) for part in np.array_split(np.arange(len(rows)), parts)]
-
-    def fold(self, function):
-        self.passes += 1
-        return reduce(merge, map(function, self.blocks))
-
-
-def mixture(count, width, k, spread, seed=0):
-    random = np.random.default_rng(seed)
-    centers = random.normal(size=(k, width)) * spread
-    return centers[random.choice(k, count, p=random.dirichlet([3] * k))] + random.normal(size=(count, width))
 
 
 def textbook_step(rows, centers):

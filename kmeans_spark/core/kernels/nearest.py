@@ -26,13 +26,14 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.kernels.row_operations import add_offset, distance, tile_products
 from kmeans_spark.core.kernels.simd import GROUP, LANES, STRIP
 
 TILE = 256
-_FAR = np.float32(1e37)
+FAR = np.float32(1e37)
 _ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-30  # more than any sum of products loses below float32's least normal number
 
@@ -75,6 +76,12 @@ class Bounds(NamedTuple):
     move_scales: np.ndarray
 
 
+@register_jitable
+def tile_rows(k: int) -> int:
+    """Fewer for many centres, so that a tile's scores stay in the cache."""
+    return TILE if k <= 1024 else TILE // 4
+
+
 @kernel(fastmath=True)
 def squared_norms(centers: np.ndarray) -> np.ndarray:
     norms = np.zeros(len(centers))
@@ -102,7 +109,7 @@ def scale_centers(centers: np.ndarray, dense: bool) -> ScaledCenters:
     scale = 1.0 / extent if extent > 1e-150 else 1.0
     padded = -(-k // GROUP) * GROUP
     factors = np.zeros((padded, width) if dense else (width, padded), np.float32)
-    offsets = np.full(padded, _FAR, np.float32)
+    offsets = np.full(padded, FAR, np.float32)
     for j in range(k):
         total = 0.0
         for column in range(width):
@@ -142,7 +149,7 @@ def _two_lowest(
     scores: np.ndarray, offsets: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Runs across the rows, which vectorises whatever k is."""
-    lowest, second = np.full(count, _FAR, np.float32), np.full(count, _FAR, np.float32)
+    lowest, second = np.full(count, FAR, np.float32), np.full(count, FAR, np.float32)
     winner = np.zeros(count, np.int32)
     for j in range(0, len(scores), GROUP):
         for slot in range(count):
@@ -168,7 +175,7 @@ def _safe_moves(
 ) -> np.ndarray:
     """The least (distance - own) / (sum of both scales); distance^2 >= (score + base) * shrink."""
     count = len(labels)
-    safe_moves, own_scales = np.full(count, _FAR, np.float32), np.empty(count, np.float32)
+    safe_moves, own_scales = np.full(count, FAR, np.float32), np.empty(count, np.float32)
     for slot in range(count):
         own_scales[slot] = move_scales[labels[slot]] * scaled.scale
     for j in range(len(move_scales)):
@@ -176,7 +183,7 @@ def _safe_moves(
         for slot in range(count):
             length = np.sqrt(max((scores[j, slot] + offset + base[slot]) * shrink, np.float32(0)))
             safe_move = (length - own[slot]) / (other_scale + own_scales[slot])
-            safe_moves[slot] = min(safe_moves[slot], _FAR if labels[slot] == j else safe_move)
+            safe_moves[slot] = min(safe_moves[slot], FAR if labels[slot] == j else safe_move)
     return safe_moves
 
 
@@ -234,10 +241,10 @@ def reassign(
     k, width = centers.shape
     sums, totals, pending = np.zeros((k if tally else 0, width)), np.zeros((3, k)), np.zeros(k)
     buffers, which = make_buffers(scaled), np.empty(TILE, np.uintp)
-    row, weighted = start, len(weights) > 0
+    row, weighted, tile = start, len(weights) > 0, tile_rows(k)
     while row < stop:
         count = 0
-        while row < stop and count < TILE:
+        while row < stop and count < tile:
             at = np.uintp(row)
             margin = margins[at] - decrease[np.uintp(max(labels[at], 0))]
             margins[at], which[np.uintp(count)] = margin, at
@@ -252,12 +259,12 @@ def reassign(
             if not tally or old == found[slot]:
                 continue
             weight = weights[i] if weighted else 1.0
-            pending[new] += add_offset(rows, i, weight, centers, new, sums)
+            pending[new] += add_offset(rows, i, weight, centers, new, sums, new)
             totals[0, new] += 1
             totals[1, new] += weight
             totals[2, new] += weight * found_squares[slot]
             if old >= 0:
-                pending[old] += add_offset(rows, i, -weight, centers, old, sums)
+                pending[old] += add_offset(rows, i, -weight, centers, old, sums, old)
                 totals[0, old] -= 1
                 totals[1, old] -= weight
                 totals[2, old] -= weight * distance(rows, i, centers, old, norms[old], True)

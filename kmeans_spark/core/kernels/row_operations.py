@@ -30,6 +30,12 @@ def kernel_rows(rows: Matrix) -> np.ndarray | Csr:
     return Csr(read_only(rows.data), read_only(columns), read_only(starts))
 
 
+def kernel_centers(centers: np.ndarray) -> np.ndarray:
+    """In the one layout that kernels are compiled for."""
+    usable = centers.dtype == np.float64 and centers.flags.carray
+    return centers if usable else np.array(centers, np.float64, order="C")
+
+
 def read_only(array: np.ndarray) -> np.ndarray:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
@@ -56,7 +62,7 @@ def by_storage(
 
 
 def _dense_distance(rows: Any, i: int, centers: np.ndarray, j: int, norm: float, squared: bool) -> float:
-    total = 0.0
+    total: Any = np.float32(0)  # it stays a float32 only if both are
     for column in range(rows.shape[1]):
         total += _term(rows[i, column] - centers[j, column], squared)
     return total
@@ -85,13 +91,17 @@ def _term(difference: float, squared: bool) -> float:
     return difference * difference if squared else abs(difference)
 
 
-def _dense_add(rows: Any, i: int, weight: float, centers: np.ndarray, j: int, sums: np.ndarray) -> float:
+def _dense_add(
+    rows: Any, i: int, weight: float, centers: np.ndarray, c: int, sums: np.ndarray, j: int
+) -> float:
     for column in range(rows.shape[1]):
-        sums[j, column] += weight * (rows[i, column] - centers[j, column])
+        sums[j, column] += weight * (rows[i, column] - centers[c, column])
     return 0.0
 
 
-def _sparse_add(rows: Any, i: int, weight: float, centers: np.ndarray, j: int, sums: np.ndarray) -> float:
+def _sparse_add(
+    rows: Any, i: int, weight: float, centers: np.ndarray, c: int, sums: np.ndarray, j: int
+) -> float:
     for at in range(rows.starts[i], rows.starts[i + 1]):
         sums[j, rows.columns[at]] += weight * rows.values[at]
     return weight
@@ -109,6 +119,17 @@ def _sparse_dot(rows: Any, i: int, directions: np.ndarray, j: int) -> float:
     for at in range(rows.starts[i], rows.starts[i + 1]):
         total += rows.values[at] * directions[j, rows.columns[at]]
     return total
+
+
+def _dense_offset_dot(rows: Any, i: int, origin: np.ndarray, directions: np.ndarray, j: int) -> float:
+    total = 0.0
+    for column in range(rows.shape[1]):
+        total += (rows[i, column] - origin[0, column]) * directions[j, column]
+    return total
+
+
+def _sparse_offset_dot(rows: Any, i: int, origin: np.ndarray, directions: np.ndarray, j: int) -> float:
+    return dot(rows, i, directions, j)
 
 
 def _dense_products(rows: Any, which: np.ndarray, scaled: Any, buffers: Any, out: np.ndarray) -> int:
@@ -145,12 +166,14 @@ def _sparse_products(rows: Any, which: np.ndarray, scaled: Any, buffers: Any, ou
     return longest
 
 
-# Sums the squared or the absolute differences of row i and centre j in float64; `norm` is that of the centre.
+# Sums the squared or the absolute differences of row i and centre j; `norm` is that of the centre.
 distance = by_storage(_dense_distance, _sparse_distance)
-# Adds weight * (row i - centre j) to sums[j]. Returns the multiple of the centre that the caller must
+# Adds weight * (row i - centre c) to sums[j]. Returns the multiple of the centre that the caller must
 # still subtract, since doing so here would make a sparse row dense.
 add_offset = by_storage(_dense_add, _sparse_add, fastmath={"contract"})
 # row i . directions[j]
 dot = by_storage(_dense_dot, _sparse_dot)
+# (row i - origin[0]) . directions[j]. For sparse rows the origin must be zero.
+offset_dot = by_storage(_dense_offset_dot, _sparse_offset_dot)
 # out[j, slot] = row which[slot], shifted and scaled, . centre j's factors. Returns the terms in a product.
 tile_products = by_storage(_dense_products, _sparse_products, allocates=True)

@@ -19,6 +19,7 @@ from kmeans_spark.core.metrics import Metric
 # since its neighbours move in.
 WORTH_TRYING, _LIKELY = 0.2, 0.6
 _PROGRESS = 3e-4  # the share of the cost that a try must save
+_MOST_ADDED = 128  # in one try; it bounds the table of distances between centres
 _STEPS, _TOL = 40, 3e-4  # with k centres
 _GROWN_STEPS, _GROWN_TOL = 8, 3e-3  # with the added ones, which need only show which are useful
 _CHEAP_STEP = 4_000_000  # multiply-adds in a step, up to which more tries cost almost nothing
@@ -46,7 +47,7 @@ def search(block: Block, metric: Metric, best: Descent) -> Descent:
     """
     k = len(best.centers)
     patience = 5 if _is_cheap(block, k) else 2
-    depth, failures, tried = (k + 3) // 4, 0, 0
+    depth, failures, tried = min((k + 3) // 4, _MOST_ADDED), 0, 0
     while k > 1 and failures < patience and best.cost > 0:
         if failures == 0:
             costs, utilities = costs_and_utilities(block, best)

@@ -7,14 +7,13 @@ rows, so one pass often ends the fit.
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
 from kmeans_spark.core.assignment import Assignment
-from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.descent import relocate_empty
 from kmeans_spark.core.frontier import FrontierBudget, count_safe_moves, radius_holding
 from kmeans_spark.core.history import History
@@ -23,7 +22,7 @@ from kmeans_spark.core.kmeans.pass_request import PassRequest, PassResult
 from kmeans_spark.core.kmeans.starts import Start
 from kmeans_spark.core.metrics import Euclidean
 from kmeans_spark.core.model import Fit, FitOptions, Model
-from kmeans_spark.core.passes import INPUT_CHANGED, share_passes
+from kmeans_spark.core.passes import INPUT_CHANGED
 from kmeans_spark.core.stats import Stats
 from kmeans_spark.errors import InputError
 
@@ -31,18 +30,16 @@ _MOST_FRONTIER_GROWTH = 4  # bounds the driver's memory in a long fit
 _FIRST_RADIUS = 4.0  # standard errors of the sample's centres: all rows' means are hardly ever farther off
 _WORTH_HOPING = 0.4  # tuned: the share of the wanted radius from which steps may still prove exact
 _STEPS_WORTH_A_PASS = 5  # tuned: each of them gains `tol`
-_ROUNDING = 1e-7  # of the cost; far above what float64 sums lose, and far below a change of input
 
 
-def finish_means(data: Dataset, metric: Euclidean, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
-    """Runs every fit to its end. Those still running share each pass."""
-    budget = FrontierBudget.of(data, len(starts))
-    return share_passes(data, [_DistributedFit(metric, options, budget).steps(start) for start in starts])
+def mean_steps(
+    start: Start, metric: Euclidean, budget: FrontierBudget
+) -> Generator[PassRequest, PassResult, Fit]:
+    """One fit. It yields a request whenever it needs a pass."""
+    return _DistributedFit(metric, start.options, budget).steps(start)
 
 
 class _DistributedFit:
-    """One fit. `steps` yields a request whenever it needs a pass."""
-
     def __init__(self, metric: Euclidean, options: FitOptions, budget: FrontierBudget) -> None:
         self._metric, self._options, self._budget, self._history = metric, options, budget, History()
 
@@ -56,7 +53,7 @@ class _DistributedFit:
         for passes in count(1):
             if len(history) >= options.max_iter:
                 break
-            cost, steps_before = self._cost(stats), len(history)
+            cost, rounding, steps_before = self._cost(stats), stats.rounding, len(history)
             ahead, converged = self._step_ahead(request, result)
             moves = np.linalg.norm(ahead.centers - stats.centers, axis=1)
             is_exact = (
@@ -74,7 +71,7 @@ class _DistributedFit:
             request = self._next_request(request, result, ahead.centers, moves, passes)
             result = yield request
             stats = result.stats(request)
-            if self._cost(stats) > self._cost(ahead) + _ROUNDING * cost + _rounding_in_centers(stats):
+            if self._cost(stats) > self._cost(ahead) + rounding + stats.rounding:
                 raise InputError(INPUT_CHANGED)
             history.correct_last(self._cost(stats))
             _, settled, empty = stats.next_centers(self._metric.spherical)
@@ -86,7 +83,7 @@ class _DistributedFit:
         request = PassRequest(start.centers, self._metric.cost_per_square)
         if self._options.lloyd:
             return request
-        request = replace(request, most_rows=self._budget.most_rows)
+        request = replace(request, budget=self._budget)
         if start.sample is None:
             return replace(
                 request, move_scales=np.full(len(start.centers), np.ptp(start.centers, axis=0).max() or 1)
@@ -108,7 +105,7 @@ class _DistributedFit:
         budget = self._budget.times(min(2 ** (passes - 1), _MOST_FRONTIER_GROWTH))  # a long fit gets more
         wanted = 2 * float((moves / np.maximum(last.move_scales, 1e-150)).max())
         radius = _radius(wanted, radius_holding(result.frontier.counts, budget.share), centers.shape[1])
-        return replace(last, centers=centers, radius=radius, most_rows=budget.most_rows)
+        return replace(last, centers=centers, radius=radius, budget=budget)
 
     def _step_ahead(self, request: PassRequest, result: PassResult) -> tuple[Stats, bool]:
         """Takes the steps that one result allows. Their cost is an upper bound unless they are exact."""
@@ -138,7 +135,3 @@ class _DistributedFit:
 def _radius(wanted: float, affordable: float, width: int) -> float:
     """Where exact steps are out of radius, the frontier need hold only the rows likely to move."""
     return min(affordable, wanted if affordable >= _WORTH_HOPING * wanted else wanted / np.sqrt(width))
-
-
-def _rounding_in_centers(stats: Stats) -> float:
-    return 1e-26 * float(stats.weights @ (stats.centers**2).sum(axis=1))

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.kernels.compiling import kernel
-from kmeans_spark.core.metrics import Metric
+from kmeans_spark.core.kernels.row_operations import add_offset, distance, kernel_rows, read_only
+from kmeans_spark.core.metrics import Euclidean, Metric
 
-_MAX_PAIRS = 4_000_000  # candidates x rows held at once
 _OVERSAMPLING_ROUNDS = 5  # what Bahmani et al. found enough
 
 
@@ -19,7 +20,7 @@ def kmeans_plus_plus(block: Block, metric: Metric, k: int, random: np.random.Gen
 
     Of a few rows drawn in proportion to their cost, it takes the one that saves most.
     """
-    return add_seeds(block, metric, first_seed(block, random), k, random, growth=0)
+    return add_seeds(block, metric, first_seed(block, random), k, random)
 
 
 def kmeans_parallel(block: Block, metric: Metric, k: int, random: np.random.Generator) -> np.ndarray:
@@ -51,26 +52,27 @@ def first_seed(block: Block, random: np.random.Generator) -> np.ndarray:
 
 
 def add_seeds(
-    block: Block, metric: Metric, centers: np.ndarray, k: int, random: np.random.Generator, growth: float = 1
+    block: Block, metric: Metric, centers: np.ndarray, k: int, random: np.random.Generator
 ) -> np.ndarray:
-    """Greedy k-means++ from `centers` on. A round adds `growth` times as many as there are, or one."""
+    """Greedy k-means++ from `centers` on."""
     if len(centers) >= k:
         return centers
-    parts, count, weights = [centers], len(centers), block.row_weights
     costs = metric.nearest(block.rows, centers).costs
+    if isinstance(metric, Euclidean):
+        costs /= metric.cost_per_square
     trials = 2 + int(np.log(k))  # as in Arthur and Vassilvitskii's own program
-    while count < k:
-        wanted = max(1, min(int(count * growth), (k - count + 1) // 2, _MAX_PAIRS // (trials * len(block))))
-        candidates = block.dense(draw(costs * weights, wanted * trials, random))
-        if not len(candidates):
-            break
-        pairs = np.ascontiguousarray(metric.pairwise(block.rows, candidates), np.float64)
-        chosen = candidates[_most_saving(pairs, np.array(weights), costs.copy(), wanted)]
-        labels, new_costs = metric.nearest(block.rows, chosen)
-        parts.append(chosen[np.unique(labels[new_costs < costs])])  # a second copy of a row attracts none
-        count += len(parts[-1])
-        costs = np.minimum(costs, new_costs)
-    return np.concatenate(parts)
+    chances = random.random((min(k - len(centers), len(block)), trials))
+    chosen = greedy_seeds(block, costs, chances, squared=isinstance(metric, Euclidean))
+    return np.concatenate([centers, block.dense(chosen)])
+
+
+def greedy_seeds(block: Block, costs: np.ndarray, chances: np.ndarray, squared: bool = True) -> np.ndarray:
+    """The position of one seed for each row of uniform `chances`, whose columns are its trials.
+
+    `costs` are the rows' squared or Manhattan distances to the seeds so far, and are kept up to date.
+    """
+    rows, weights = kernel_rows(block.rows), read_only(block.row_weights)
+    return _greedy_seeds(rows, block.width, weights, costs, chances, squared)
 
 
 def draw(odds: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
@@ -82,20 +84,37 @@ def draw(odds: np.ndarray, count: int, random: np.random.Generator) -> np.ndarra
 
 
 @kernel(fastmath=True)
-def _most_saving(pairs: np.ndarray, weights: np.ndarray, costs: np.ndarray, wanted: int) -> np.ndarray:
-    """Greedy picks. Savings only shrink, so a stale one is an upper bound and few are worked out again."""
-    savings, worked_out = np.full(len(pairs), 1e308), np.full(len(pairs), -1)
-    chosen, count = np.empty(min(wanted, len(pairs)), np.intp), 0
-    while count < len(chosen):
-        best = savings.argmax()
-        if worked_out[best] < count:
-            saving = 0.0
-            for i in range(len(costs)):
-                saving += weights[i] * max(costs[i] - pairs[best, i], 0.0)
-            savings[best], worked_out[best] = saving, count
-            continue
-        for i in range(len(costs)):
-            costs[i] = min(costs[i], pairs[best, i])
-        chosen[count], savings[best] = best, -1.0
-        count += 1
+def _greedy_seeds(
+    rows: Any, width: int, weights: np.ndarray, costs: np.ndarray, chances: np.ndarray, squared: bool
+) -> np.ndarray:
+    (wanted, trials), count = chances.shape, len(costs)
+    chosen, drawn = np.empty(wanted, np.intp), np.empty(trials, np.intp)
+    running, norms, totals = np.empty(count), np.empty(trials), np.empty(trials)
+    points, zero, tried = np.zeros((trials, width)), np.zeros((1, width)), np.zeros((trials, count))
+    for seed in range(wanted):
+        total = 0.0
+        for i in range(count):
+            total += weights[i] * costs[i]
+            running[i] = total
+        if not total > 0:
+            return chosen[:seed]
+        for trial in range(trials):
+            low, high, mark = 0, count - 1, (1 - chances[seed, trial]) * total
+            while low < high:
+                middle = (low + high) // 2
+                low, high = (middle + 1, high) if running[middle] < mark else (low, middle)
+            norms[trial] = distance(rows, low, zero, 0, 0.0, squared)
+            drawn[trial], totals[trial] = low, 0.0
+            add_offset(rows, low, 1.0, zero, 0, points, trial)
+        for i in range(count):
+            for trial in range(trials):
+                tried[trial, i] = min(costs[i], distance(rows, i, points, trial, norms[trial], squared))
+                totals[trial] += weights[i] * tried[trial, i]
+        best = 0
+        for trial in range(trials):
+            best = trial if totals[trial] < totals[best] else best
+            add_offset(rows, drawn[trial], -1.0, zero, 0, points, trial)
+        chosen[seed] = drawn[best]
+        for i in range(count):
+            costs[i] = tried[best, i]
     return chosen

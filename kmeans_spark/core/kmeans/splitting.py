@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.kernels.nearest import subtract_pending
-from kmeans_spark.core.kernels.row_operations import add_offset, dot, kernel_rows
+from kmeans_spark.core.kernels.row_operations import add_offset, dot, kernel_centers, kernel_rows
 from kmeans_spark.core.metrics import Metric
 
 _POWER_STEPS = 6
@@ -26,7 +26,7 @@ def split_clusters(
     axis gives two means, and the line between them is a better axis.
     """
     rows, weights, k = kernel_rows(block.rows), np.array(block.row_weights), len(centers)
-    centers, labels = np.require(centers, np.float64, ["C", "W"]), np.require(labels, np.int32, ["C", "W"])
+    centers, labels = kernel_centers(centers), np.require(labels, np.int32, ["C", "W"])
     # Starting from one row would, in many dimensions, only cut that row off.
     mixture = np.random.default_rng(0).standard_normal(len(block)) * np.sqrt(costs / (costs.max() or 1))
     axes = _offset_sums(rows, weights * mixture, labels, centers)
@@ -66,7 +66,7 @@ def _positions(rows: Any, labels: np.ndarray, centers: np.ndarray, axes: np.ndar
 def _offset_sums(rows: Any, weights: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:
     sums, pending = np.zeros(centers.shape), np.zeros(len(centers))
     for i in range(len(labels)):
-        pending[labels[i]] += add_offset(rows, i, weights[i], centers, labels[i], sums)
+        pending[labels[i]] += add_offset(rows, i, weights[i], centers, labels[i], sums, labels[i])
     subtract_pending(sums, pending, centers)
     return sums
 

@@ -10,26 +10,28 @@ from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import random_source
 from kmeans_spark.core.descent import Descent
 from kmeans_spark.core.kmeans.breathing import WORTH_TRYING, costs_and_utilities, search, settle, settle_seeds
+from kmeans_spark.core.kmeans.large_k import LARGE_K, many_centers
 from kmeans_spark.core.kmeans.lloyd import start_descent
 from kmeans_spark.core.kmeans.seeding import SEEDINGS, add_seeds, first_seed
 from kmeans_spark.core.metrics import Metric
 from kmeans_spark.core.model import FitOptions
 from kmeans_spark.core.outliers import FEW_SAMPLED, Outliers
 
-_SEEDING_ROWS, _SEEDING_ROWS_EACH = 2000, 16
-_WORTH_A_NEW_START = 0.002
+_SEEDING_ROWS, _SEEDING_ROWS_EACH = 2000, 16  # tuned: seeds come from this many rows, or this many a cluster
+_WORTH_A_NEW_START = 0.002  # tuned: the share of the cost that is worth another pass
 
 
-def find_centers(
-    block: Block, metric: Metric, k: int, options: FitOptions, known: np.ndarray | None = None
-) -> np.ndarray:
-    """Up to k starting centres, largest cluster first. A search builds on `known` centres."""
+def find_centers(block: Block, metric: Metric, k: int, options: FitOptions) -> np.ndarray:
+    """Up to k starting centres, largest cluster first."""
     random = random_source(options.seed, k)
     if options.init != "search":
         return _largest_first(start_descent(block, metric, SEEDINGS[options.init](block, metric, k, random)))
-    centers = first_seed(block, random) if known is None else known
+    if k >= LARGE_K:
+        centers, sizes = many_centers(block, metric, k, random)
+        return add_seeds(block, metric, centers[largest_first(centers, sizes)], k, random)
+    centers = first_seed(block, random)
     few = max(_SEEDING_ROWS, _SEEDING_ROWS_EACH * k)
-    if known is None and len(block) > 2 * few:
+    if len(block) > 2 * few:
         centers = add_seeds(block.take(random.choice(len(block), few, False)), metric, centers, k, random)
     centers = add_seeds(block, metric, centers, k, random)
     return _largest_first(search(block, metric, settle_seeds(block, metric, centers)))
@@ -56,7 +58,8 @@ class Start:
         if self.sample is None or not len(outliers.block):
             return None
         lacking = len(self.centers) < self.k
-        if not lacking and (self.options.init != "search" or self.k == 1):
+        searches = self.options.init == "search" and 1 < self.k < LARGE_K
+        if not lacking and not searches:
             return None
         costs, utilities = costs_and_utilities(
             self.sample, start_descent(self.sample, self.metric, self.centers)
@@ -69,7 +72,7 @@ class Start:
         sample = outliers.enrich(self.sample, costs)
         centers = add_seeds(sample, self.metric, self.centers, self.k, random_source(self.options.seed))
         settled = settle(sample, self.metric, centers)
-        found = search(sample, self.metric, settled) if self.options.init == "search" else settled
+        found = search(sample, self.metric, settled) if searches else settled
         if len(centers) == len(self.centers) and found.cost >= (1 - _WORTH_A_NEW_START) * settled.cost:
             return None
         return replace(self, centers=_largest_first(found), sample=sample)

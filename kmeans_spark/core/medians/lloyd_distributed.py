@@ -6,22 +6,21 @@ the second held still. The fit ends when a pass shows its centres to be the medi
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kmeans_spark.core.block import Block
-from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.descent import relocate_empty
 from kmeans_spark.core.differences import difference_table, two_nearest
-from kmeans_spark.core.frontier import Frontier, FrontierBudget, count_safe_moves, radius_holding
+from kmeans_spark.core.frontier import NO_FRONTIER, Frontier, FrontierBudget, count_safe_moves, radius_holding
 from kmeans_spark.core.history import History
 from kmeans_spark.core.kmeans.starts import Start
 from kmeans_spark.core.medians.bins import MedianBins, Medians, allowed_errors
-from kmeans_spark.core.model import Fit, FitOptions, Model
+from kmeans_spark.core.model import Fit, Model
 from kmeans_spark.core.outliers import Outliers
-from kmeans_spark.core.passes import INPUT_CHANGED, share_passes
+from kmeans_spark.core.passes import INPUT_CHANGED
 from kmeans_spark.errors import InputError
 
 _STEPS_A_PASS = 40  # tuned: the most steps on one frontier
@@ -56,13 +55,17 @@ class _PassRequest:
     centers: np.ndarray
     guesses: np.ndarray
     radius: float
-    most_rows: int
+    budget: FrontierBudget
+
+    @property
+    def result_values(self) -> float:
+        return self.centers.size + self.budget.values
 
     def __call__(self, block: Block) -> _PassResult:
         labels, costs, safe_moves = _assign(block, self.centers)
         amounts = (None, block.weights, costs * block.row_weights)
         totals = np.array([np.bincount(labels, amount, len(self.centers)) for amount in amounts], np.float64)
-        frontier = Frontier.of(block, safe_moves, self.radius, self.most_rows)
+        frontier = Frontier.of(block, safe_moves, self.radius, self.budget.most_rows)
         return _PassResult(
             totals,
             MedianBins.of(block, labels, self.guesses, safe_moves.astype(np.float32) >= frontier.radius),
@@ -76,16 +79,10 @@ def _assign(block: Block, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     return labels, costs, 1 - costs / np.maximum(second, 1e-300)
 
 
-def finish_medians(data: Dataset, starts: Sequence[Start], options: FitOptions) -> list[Fit]:
-    """Runs every fit to its end. Those still running share each pass."""
-    budget = FrontierBudget(0, data.count) if options.lloyd else FrontierBudget.of(data, len(starts))
-    return share_passes(data, [_steps(start, options, budget) for start in starts])
-
-
-def _steps(
-    start: Start, options: FitOptions, budget: FrontierBudget
-) -> Generator[_PassRequest, _PassResult, Fit]:
+def median_steps(start: Start, budget: FrontierBudget) -> Generator[_PassRequest, _PassResult, Fit]:
     """One fit. It yields a request whenever it needs a pass."""
+    options = start.options
+    budget = NO_FRONTIER if options.lloyd else budget
     result = yield from _ask(start.centers, _sampled_safe_moves(start), budget)
     while better := start.reconsider(result.outliers):
         start = better
@@ -95,7 +92,7 @@ def _steps(
         frontier = result.frontier.block
         medians = _medians(result.held, frontier, centers)
         while options.lloyd and medians.errors.any():  # a textbook step needs the exact ones
-            medians = (yield _PassRequest(centers, medians.values, 0.0, 0)).held.medians()
+            medians = (yield _PassRequest(centers, medians.values, 0.0, NO_FRONTIER)).held.medians()
         vacant = (result.totals[1] == 0) & (result.cost > 0)
         errors = np.abs(medians.values - centers) + medians.errors
         converged = not (
@@ -125,7 +122,7 @@ def _ask(
 ) -> Generator[_PassRequest, _PassResult, _PassResult]:
     """A pass whose frontier should fill the budget, going by `safe_moves` counted earlier."""
     radius = radius_holding(safe_moves, budget.share) if budget.share and safe_moves is not None else 0.0
-    request = _PassRequest(centers, centers, radius, budget.most_rows)
+    request = _PassRequest(centers, centers, radius, budget)
     result = yield request
     if result.frontier.radius < radius:  # the rows that it had to drop are in no bin
         result = yield replace(request, radius=result.frontier.radius)

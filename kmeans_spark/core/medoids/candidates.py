@@ -7,15 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from kmeans_spark.core.block import Block
-from kmeans_spark.core.dataset import random_source
+from kmeans_spark.core.block import Block, fingerprints
 from kmeans_spark.core.medians.exact import cluster_medians
 from kmeans_spark.core.medoids.swaps import Swaps, distance_table
 from kmeans_spark.core.metrics import Euclidean
 
-_PER_CLUSTER = 32
-_MOST_VALUES = 4_000_000
-_WEISZFELD_STEPS = 4
+_PER_CLUSTER = 32  # tuned: rows on a shortlist
+_MOST_VALUES = 4_000_000  # in all shortlists, which bounds a task's result
+_WEISZFELD_STEPS = 4  # tuned: only the rows near the middle are wanted, not the point itself
 
 
 def middles(swaps: Swaps) -> np.ndarray:
@@ -26,7 +25,7 @@ def middles(swaps: Swaps) -> np.ndarray:
         return cluster_medians(points, labels, centers, np.ones(len(centers), bool))
     if metric.spherical:
         return metric.prepare(_means(points, labels, points.row_weights, centers))
-    for _ in range(_WEISZFELD_STEPS):  # towards the geometric median
+    for _ in range(_WEISZFELD_STEPS):  # towards the geometric median (Weiszfeld, 1937)
         distances = metric.distances(metric.costs_to(points.rows, centers, labels))
         pulls = np.divide(points.row_weights, distances, out=np.zeros(len(points)), where=distances > 0)
         centers = _means(points, labels, pulls, centers)
@@ -61,9 +60,8 @@ class Shortlist:
         for members in _members(labels):
             near[members] = costs[members] <= np.unique(costs[members])[:length].max(initial=0)
         near = np.flatnonzero(near & (costs < np.inf))
-        # The distance to a fixed point tells copies from mere ties, and orders ties whatever the partitions.
-        landmark = random_source(0).random((1, block.width))
-        marks = Euclidean().costs_to(block.rows[near], landmark, np.zeros(len(near), np.int32))
+        # These tell copies from mere ties, and order ties whatever the partitions.
+        marks = fingerprints(block.rows[near])
         order = np.lexsort((marks, costs[near], labels[near]))
         keys = np.column_stack([labels[near], costs[near], marks])[order]
         near = near[order][np.diff(keys, axis=0, prepend=np.nan).any(axis=1)]

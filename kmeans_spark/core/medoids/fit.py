@@ -15,7 +15,6 @@ from kmeans_spark.core.block import Block, Matrix
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.history import History
 from kmeans_spark.core.kernels.threads import single_threaded_blas
-from kmeans_spark.core.kmeans.fit import check_size, warn_of_fewer, without_empty
 from kmeans_spark.core.medoids.candidates import Shortlist, middles
 from kmeans_spark.core.medoids.directions import Directions
 from kmeans_spark.core.medoids.search import Attempt, MedoidSearch
@@ -24,9 +23,11 @@ from kmeans_spark.core.metrics import Metric
 from kmeans_spark.core.model import Fit, FitOptions, Model
 from kmeans_spark.core.outliers import Outliers
 from kmeans_spark.core.passes import share_passes
+from kmeans_spark.core.sizing import check_size, least_sample_rows, warn_of_fewer
 
+# All tuned, to trade the cost reached against swaps and passes.
 _SAMPLE_ROWS, _SAMPLE_ROWS_EACH = 60_000, 200
-_OFFERED_EACH, _OFFERED_FAR = 4, 32
+_OFFERED_EACH, _OFFERED_FAR = 4, 32  # central rows of each cluster, and costly rows, tried after a pass
 _MOST_PASSES = 4
 _WORTH_A_PASS = 0.005  # of the cost, after the second
 
@@ -43,16 +44,15 @@ def fit_medoids(data: Dataset, ks: Sequence[int], options: FitOptions) -> list[F
     """A fit for each of `ks`, in shared passes."""
     check_size(ks, data)
     metric, data = data.metric, data.given if isinstance(data, Directions) else data
-    rising = sorted(set(ks))
-    sample = data.sample(options.seed, max(_SAMPLE_ROWS, _SAMPLE_ROWS_EACH * rising[-1]))
+    rising, runs = sorted(set(ks)), []
     with single_threaded_blas():
-        search, runs, fewer = MedoidSearch(sample, metric, options), [], None
         for k in rising:
-            found = search.best(k, fewer)
-            runs.append(_finish(data, sample, k, found, options))
-            fewer = found.swaps.medoids
-        fits = dict(zip(rising, map(without_empty, share_passes(data, runs)), strict=True))
-    warn_of_fewer(fits)
+            rows = max(_SAMPLE_ROWS, _SAMPLE_ROWS_EACH * k)
+            sample = data.sample(options.seed, rows, least_sample_rows(k))
+            runs.append(_finish(data, sample, k, MedoidSearch(sample, metric, options).best(k), options))
+        fits = {k: fit.without_empty() for k, fit in zip(rising, share_passes(data, runs), strict=True)}
+    for k, fit in fits.items():
+        warn_of_fewer(fit.model.k, k)
     return [fits[k] for k in ks]
 
 

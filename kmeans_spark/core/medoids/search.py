@@ -16,6 +16,7 @@ from kmeans_spark.core.medoids.swaps import Swaps
 from kmeans_spark.core.metrics import Metric
 from kmeans_spark.core.model import FitOptions
 
+# All tuned, to trade the cost reached against the distances worked out.
 _ROUND_WORK = 300_000_000  # in differences of two values
 _OVERHEAD = 20  # what a candidate costs for each row and column, beside its differences
 _USUAL_STARTS, _MOST_STARTS = 3, 10
@@ -38,8 +39,8 @@ class MedoidSearch:
         candidate_work = block.stored_values + _OVERHEAD * (len(block) + block.width)
         self._affordable = _ROUND_WORK // candidate_work  # candidates in a round
 
-    def best(self, k: int, fewer: np.ndarray | None) -> Attempt:
-        """The best of several starts. It costs no more than the medoids `fewer` do."""
+    def best(self, k: int) -> Attempt:
+        """The best of several starts."""
         metric, random = self._metric, random_source(self._options.seed, k)
         centers = find_centers(self.points, metric, k, self._options)
         found = metric.nearest(self.points.rows, centers)
@@ -48,8 +49,6 @@ class MedoidSearch:
         least = _USUAL_STARTS if self._affordable >= _RESTART_CANDIDATES * k else 1
         for _ in range(np.clip(2 * self._affordable // len(self.points), least, _MOST_STARTS) - 1):
             tries.append(self.improve(self._given.dense(draw(self.points.row_weights, 1, random)), k, random))
-        if fewer is not None and Swaps(self.points, metric, fewer).cost < min(t.swaps.cost for t in tries):
-            tries.append(self.improve(fewer, k))
         swaps, history, converged = min(tries, key=lambda attempt: attempt.swaps.cost)
         order = largest_first(swaps.medoids, np.bincount(swaps.labels, minlength=len(swaps.medoids)))
         history.centers = [medoids[order] for medoids in history.centers]

@@ -7,22 +7,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_spark.core.block import Block
+from kmeans_spark.core.block import Block, fingerprints
 from kmeans_spark.core.dataset import random_source
 from kmeans_spark.core.kmeans.lloyd import start_descent
-from kmeans_spark.core.kmeans.seeding import first_seed, kmeans_plus_plus
+from kmeans_spark.core.kmeans.seeding import first_seed
 from kmeans_spark.core.kmeans.splitting import split_clusters
 from kmeans_spark.core.metrics import Euclidean
 from kmeans_spark.core.model import FitOptions
-from kmeans_spark.core.trees.fitting import thinned, with_weight
+from kmeans_spark.core.trees.fitting import thinned
 from kmeans_spark.core.trees.model import leaves_of
 from kmeans_spark.core.trees.routes import Planes
 from kmeans_spark.core.trees.totals import DraftTree
+from kmeans_spark.core.trees.two_means import best_pair, random_pairs
 from kmeans_spark.core.used_columns import UsedColumns
 
-_TRIAL_ROWS, _TRIAL_STEPS, _TRIAL_TOL = 1000, 20, 1e-4
-# Random starts for a split: many where rows are short and the cluster is a large part of the whole.
-_FEWEST_TRIALS, _MOST_TRIALS, _TRIALS_BY_SHARE, _TRIALS_BY_LENGTH = 2, 12, 100, 100
+# All tuned. A split is tried on a few rows from random starts: many where rows are few or short, and the
+# cluster is a large part of the whole, since a poor early split cuts through groups for good.
+_TRIAL_ROWS = 1000
+_FEWEST_TRIALS, _MOST_TRIALS, _TRIAL_VALUES, _TRIALS_BY_SHARE = 2, 64, 100_000, 200
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,9 @@ def draft_splits(
     A cluster with under `least_share` of the rows comes last, and its halves stay whole. With `spares`,
     each of the k leaves is split once more, in case all rows favour that split where the sample did not.
     """
-    sample, random = with_weight(sample), random_source(options.seed)
+    sample, random = sample.without_weightless(), random_source(options.seed)
     used = UsedColumns(sample)
-    sample = used.block
+    sample = used.block if spares else _in_own_order(used.block)
     mean = start_descent(sample, metric, first_seed(sample, random))
     mean.step(use_momentum=False)
     centers, converged = [mean.centers[0]], True
@@ -77,6 +79,11 @@ def draft_splits(
     return DraftTree(metric, splits, Planes.between(splits, points), points[leaves_of(splits)], converged)
 
 
+def _in_own_order(block: Block) -> Block:
+    """Sorted by their values, so that the same rows give the same tree in whatever order they come."""
+    return block.take(np.lexsort((block.row_weights, fingerprints(block.rows))))
+
+
 def _best_split(
     block: Block,
     metric: Euclidean,
@@ -91,13 +98,10 @@ def _best_split(
         return None
     few = thinned(block, costs, _TRIAL_ROWS, random)
     labels = np.zeros(len(few), np.int32)
-    along_axis = split_clusters(few, metric, center[None], labels, _costs_at(few, metric, center))[0][:, 0]
-    wanted = min(_TRIALS_BY_SHARE * share, _TRIALS_BY_LENGTH * len(block) / block.stored_values, _MOST_TRIALS)
-    starts = [kmeans_plus_plus(few, metric, 2, random) for _ in range(max(int(wanted), _FEWEST_TRIALS))]
-    trials = [start_descent(few, metric, start) for start in [along_axis, *starts] if len(start) == 2]
-    for trial in trials:
-        trial.run(min(_TRIAL_STEPS, options.max_iter), _TRIAL_TOL, use_momentum=True)
-    descent = start_descent(block, metric, min(trials, key=lambda trial: trial.cost).centers)
+    along_axis = split_clusters(few, metric, center[None], labels, _costs_at(few, metric, center))[0]
+    wanted = min(_TRIALS_BY_SHARE * share, _TRIAL_VALUES / max(few.stored_values, few.width), _MOST_TRIALS)
+    starts = np.hstack([along_axis, random_pairs(few, metric, max(int(wanted), _FEWEST_TRIALS), random)])
+    descent = start_descent(block, metric, best_pair(few, metric, starts, options.max_iter))
     converged = descent.run(options.max_iter, options.tol, use_momentum=True)
     if not descent.sizes.all():
         return None

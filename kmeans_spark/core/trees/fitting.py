@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Generator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +11,16 @@ from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.metrics import Euclidean
 from kmeans_spark.core.outliers import FEW_SAMPLED, Outliers
+from kmeans_spark.core.passes import Request, share_passes
+from kmeans_spark.core.sizing import MAX_CENTER_BYTES, tier, warn_of_fewer
 from kmeans_spark.core.trees.model import TreeModel
 from kmeans_spark.core.trees.totals import DraftTree
 from kmeans_spark.errors import InputError
 
 Pruner = Callable[[TreeModel], TreeModel]
 
-_MORE_LOOKS = 4
-_WORTH_A_PASS = 0.002  # of the cost
+_MORE_LOOKS = 4  # bounds the passes
+_WORTH_A_PASS = 0.002  # tuned: a share of the cost
 
 
 class Grown(NamedTuple):
@@ -36,21 +37,22 @@ def tree_metric(data: Dataset) -> Euclidean:
     return data.metric
 
 
+def leaves_for(data: Dataset, k: int) -> int:
+    """The size of the tree that is cut at k: that of its tier, if so many centres are allowed."""
+    return max(k, min(tier(k), MAX_CENTER_BYTES // (8 * data.width)))
+
+
 def grow_tree(
-    data: Dataset,
-    sample: Block,
-    k: int,
-    draft_on: Callable[[Block], DraftTree],
-    prune: Pruner,
-) -> Grown:
+    data: Dataset, sample: Block, k: int, draft_on: Callable[[Block], DraftTree], prune: Pruner
+) -> Generator[Request, Any, Grown]:
     """One pass, and one more each time that a pass turns up costly rows of a kind that the sample lacks.
 
     `prune` cuts a measured draft back to at most k leaves.
     """
     draft = draft_on(sample)
     if sample is data.whole:
-        return Grown(prune(draft.measured(data.fold(draft.tally))), sample, draft.converged)
-    stats, outliers = data.fold(draft.tally_with_outliers)
+        return Grown(prune(draft.measured((yield draft.tally))), sample, draft.converged)
+    stats, outliers = yield draft.tally_with_outliers
     model = prune(draft.measured(stats))
     for _ in range(_MORE_LOOKS):
         costs = draft.row_costs(sample)
@@ -58,7 +60,7 @@ def grow_tree(
             break
         sample = outliers.enrich(sample, costs)
         other_draft = draft_on(sample)
-        stats, outliers = data.fold(other_draft.tally_with_outliers)
+        stats, outliers = yield other_draft.tally_with_outliers
         other = prune(other_draft.measured(stats))
         # Only rows that made up most of the cost can have hidden others behind them.
         hiding = other.cost < model.cost / 2
@@ -79,10 +81,18 @@ def _worth_a_leaf(outliers: Outliers, sample: Block, costs: np.ndarray, model: T
     return unseen > (0 if lacking else max(weakest, _WORTH_A_PASS * outliers.total))
 
 
-def cuts(model: TreeModel, ks: Sequence[int], where: str = "") -> list[TreeModel]:
-    if max(ks) > model.k:
-        warnings.warn(f"Found {model.k} clusters, not {max(ks)}: too few distinct rows{where}.", stacklevel=3)
-    return [model.cut(min(k, model.k)) for k in ks]
+def cuts(
+    data: Dataset,
+    leaves: dict[int, int],
+    grow: Callable[[int], Generator[Request, Any, Grown]],
+    where: str = "",
+) -> dict[int, Grown]:
+    """For each k, the cut of a tree of `leaves[k]` leaves. The trees grow in shared passes."""
+    sizes = sorted(set(leaves.values()))
+    trees = dict(zip(sizes, share_passes(data, [grow(size) for size in sizes]), strict=True))
+    warn_of_fewer(trees[sizes[-1]].model.k, max(leaves), where)
+    grown = {k: trees[size] for k, size in leaves.items()}
+    return {k: tree._replace(model=tree.model.cut(min(k, tree.model.k))) for k, tree in grown.items()}
 
 
 def thinned(block: Block, costs: np.ndarray, count: int, random: np.random.Generator) -> Block:
@@ -93,8 +103,3 @@ def thinned(block: Block, costs: np.ndarray, count: int, random: np.random.Gener
     odds = np.minimum(count / 2 * weights * (1 / weights.sum() + costs / total), 1)
     drawn = random.random(len(block)) < odds
     return block.take(drawn).with_weights(weights[drawn] / odds[drawn])
-
-
-def with_weight(block: Block) -> Block:
-    """Rows that weigh nothing shape no tree."""
-    return block if block.row_weights.all() else block.take(block.row_weights > 0)

@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 
 from kmeans_spark.core.block import Block
-from kmeans_spark.core.kernels.compiling import kernel
-from kmeans_spark.core.kernels.nearest import squared_norms, subtract_pending
-from kmeans_spark.core.kernels.row_operations import add_offset, distance, kernel_rows, read_only
 from kmeans_spark.core.metrics import Euclidean
 from kmeans_spark.core.outliers import Outliers
 from kmeans_spark.core.stats import Stats
@@ -57,10 +54,7 @@ class DraftTree:
         return leaf_numbers(self.parents)[self.router.route(block.rows)]
 
     def _tally(self, block: Block) -> tuple[Stats, np.ndarray]:
-        centers = np.require(self.centers, np.float64, ["C", "W"])
-        rows, weights = kernel_rows(block.rows), read_only(block.row_weights)
-        offsets, totals, squares = _sum_by_label(rows, weights, self._labels(block), centers)
-        return Stats(centers, offsets, totals), squares
+        return Stats.of(block, self._labels(block), self.centers)
 
 
 def _at_means(stats: Stats, spherical: bool) -> Stats:
@@ -80,21 +74,3 @@ def _put(every: Stats, nodes: np.ndarray, some: Stats) -> None:
         some.offsets,
         some.totals,
     )
-
-
-@kernel
-def _sum_by_label(
-    rows: Any, weights: np.ndarray, labels: np.ndarray, centers: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The `offsets` and `totals` of `Stats`, and each row's squared distance."""
-    norms, squares = squared_norms(centers), np.empty(len(labels))
-    offsets, totals, pending = np.zeros(centers.shape), np.zeros((3, len(centers))), np.zeros(len(centers))
-    for i in range(len(labels)):
-        label, weight = labels[i], weights[i]
-        squares[i] = distance(rows, i, centers, label, norms[label], True)
-        pending[label] += add_offset(rows, i, weight, centers, label, offsets)
-        totals[0, label] += 1
-        totals[1, label] += weight
-        totals[2, label] += weight * squares[i]
-    subtract_pending(offsets, pending, centers)
-    return offsets, totals, squares

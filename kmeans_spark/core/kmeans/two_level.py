@@ -1,0 +1,74 @@
+"""Seeds for a large k: about sqrt(k) groups first, then greedy k-means++ within each.
+
+A row is compared with the groups' centres and with the seeds of a few groups, so with about sqrt(k) points.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kmeans_spark.core.block import Block
+from kmeans_spark.core.kernels.candidates import near_centers
+from kmeans_spark.core.kernels.threads import over_ranges
+from kmeans_spark.core.kmeans.lloyd import start_descent
+from kmeans_spark.core.kmeans.seeding import greedy_seeds, kmeans_plus_plus
+from kmeans_spark.core.metrics import Euclidean
+
+# Tuned on sentence embeddings and on mixtures at k=1,000, where more of any lowered the cost by under 0.3%.
+_GROUP_ROWS, _GROUP_STEPS = 32, 5  # rows for each group, and Lloyd's steps on them
+_SEED_ROWS, _TRIALS = 6, 3  # rows for each seed, and greedy trials
+_ROUNDS = 5
+_PROBES, _CANDIDATES_EACH = 4, 2  # groups that a row looks in, and seeds that it keeps from each
+
+
+def seed_in_groups(block: Block, count: int, random: np.random.Generator) -> tuple[int, np.ndarray]:
+    """Picks about `count` seeds. Returns how many, and for each row a few near ones, its own first."""
+    centers = _group_centers(block, int(np.sqrt(count)), random)
+    probes = near_centers(block, centers, _PROBES)
+    drawn = _some(len(block), _SEED_ROWS * count, random)
+    groups = [block.take(drawn[probes[drawn, 0] == number]) for number in range(len(centers))]
+    candidates, found = np.empty((len(block), _PROBES, _CANDIDATES_EACH), np.int32), 0
+    for number, seeds in enumerate(_seeds_of_each(groups, centers, count, random)):
+        points = groups[number].dense(seeds) if len(seeds) else centers[[number]]
+        rows, places = np.divmod(np.flatnonzero(probes == number), _PROBES)
+        candidates[rows, places] = found + near_centers(block, points, _CANDIDATES_EACH, rows)
+        found += len(points)
+    return found, candidates.reshape(len(block), -1)
+
+
+def _group_centers(block: Block, count: int, random: np.random.Generator) -> np.ndarray:
+    few = block.take(_some(len(block), _GROUP_ROWS * count, random))
+    descent = start_descent(few, Euclidean(), kmeans_plus_plus(few, Euclidean(), count, random))
+    descent.run(_GROUP_STEPS, 0)
+    return descent.centers
+
+
+def _seeds_of_each(
+    groups: list[Block], centers: np.ndarray, count: int, random: np.random.Generator
+) -> list[np.ndarray]:
+    """Positions in each group. Each round shares out more seeds, in proportion to the cost that is left."""
+    seeds, chances = [np.empty(0, np.intp) for _ in groups], list[np.ndarray]()
+    # Until it has a seed, a row counts as twice as far away as its group's centre.
+    costs = [
+        4 * Euclidean().costs_to(group.rows, center[None], np.zeros(len(group), np.int32))
+        for group, center in zip(groups, centers, strict=True)
+    ]
+
+    def add(start: int, stop: int) -> None:
+        for at in range(start, stop):
+            seeds[at] = np.append(seeds[at], greedy_seeds(groups[at], costs[at], chances[at]))
+
+    while (missing := count - sum(map(len, seeds))) > 0:
+        running = np.cumsum([group.row_weights @ left for group, left in zip(groups, costs, strict=True)])
+        if not running[-1]:
+            break
+        wanted = min(missing, -(-count // _ROUNDS))
+        shares = np.diff(np.round(running / running[-1] * wanted).astype(int), prepend=0)
+        chances = [random.random((share, _TRIALS)) for share in shares]
+        values = sum(group.stored_values for group in groups) / len(groups)
+        over_ranges(add, len(groups), 8 * _TRIALS * values * wanted / len(groups))
+    return seeds
+
+
+def _some(total: int, count: int, random: np.random.Generator) -> np.ndarray:
+    return np.sort(random.choice(total, min(count, total), replace=False))

@@ -35,6 +35,7 @@ PAGE = {
     # The head and foot
     "{units} in {groups}": "{units}，分为 {groups}",
     "{size} of {units}, {share} of {value}": "{size} 的{units}，贡献了 {share} 的{value}",
+    "one of {groups} among {units}": "{units}所分的 {groups}之一",
     "run {run}": "运行 {run}",
     "Largest {group}": "最大的{group}",
     "silhouette {score}": "轮廓系数 {score}",

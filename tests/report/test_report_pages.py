@@ -220,7 +220,7 @@ def test_news_opens_with_what_is_new_growing_and_gone(open_page):
     assert [" ".join(text.split()) for text in page.locator("#new .cards .panel").all_inner_texts()] == [
         "New 5 Sport 5 14%",
         "Growing 0 Sport 0 20% → 38%",
-        "Gone 3 Sport 3 32%",
+        "Gone 3 Sport 3 32% → 0%",
     ]
     assert "80 articles (10%)" in page.inner_text("#unfamiliar")
     assert [line[2] for line in cells(page, "#timeline")] == ["200 2024-05-02", "0", "0", "114 2024-05-02"]

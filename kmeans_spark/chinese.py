@@ -19,6 +19,64 @@ SENTENCES = {
     "k={k}, because the fit stops tightening quickly there. Separation is weak at every k, as is usual for text.":
         "取 k={k}：再往下分，群内不再明显变紧凑。各个 k 的区分度都不高，这在文本中很常见。",
     "{first:d} or {second:d}": "{first:d} 或 {second:d}",
+    "k={k} was set with --k.": "k={k} 由 --k 指定。",
+    "--k asked for {k} clusters, but the rows differ enough for only {n}.": "--k 要求分 {k} 群，但数据的差异只够分出 {n} 群。",
+    "k is kept from an earlier run, whose curves these are: {reason}": "k 沿用之前的运行，下面的曲线也来自那次运行。{reason}",
+    "The segments are those of the saved model.": "客群来自已保存的模型。",
+
+    # Later runs
+    "This run was held back: {cause}.": "本次运行未发布：{cause}。",
+    "--max-moved cannot be met, as no id is known to be also in run {run}": "找不到同时出现在运行 {run} 中的 id，无法检查 --max-moved",
+    "{share:.1%} of ids changed cluster, which is over --max-moved {most:g}": "{share:.1%} 的 id 换了群，超过 --max-moved {most:g}",
+    "{share:.0%} of the last run's customers are missing, which is over --max-lost {most:g}": "上次运行的客户少了 {share:.0%}，超过 --max-lost {most:g}",
+    "{column} is blank in {now:.0%} of the rows, and was in {before:.0%}": "{column} 有 {now:.0%} 的行为空，上次是 {before:.0%}",
+    "the input no longer has the column {column}": "输入中不再有 {column} 列",
+    "Numbering starts anew: {cause}.": "重新编号：{cause}。",
+    "the features have changed ({names})": "特征有变化（{names}）",
+    "the features are prepared in another way": "特征的预处理方式变了",
+
+    # Rows
+    "it does not meet --where": "不符合 --where",
+    "it is after --as-of": "晚于 --as-of",
+    "it is before --window": "早于 --window",
+    "no value in {column}": "{column} 没有值",
+    "no date in {column}": "{column} 没有日期",
+    "the date is far from all the others": "日期与其他行相差太远",
+    "the amount is not a number": "金额不是数字",
+    "the customer has no purchase": "该客户没有购买记录",
+    "{used:,} transactions gave {customers:,} customers. Recency is in days before {as_of}, frequency counts {counted}, and monetary is the sum of {amount}.":
+        "{used:,} 笔交易汇总为 {customers:,} 位客户。recency 是最近一次购买距 {as_of} 的天数，frequency 是{counted}，monetary 是 {amount} 之和。",
+    "orders": "订单数",
+    "days with a purchase": "有购买的天数",
+
+    # Columns that are left out
+    "it is the --id": "这是 --id",
+    "it is the --label": "这是 --label",
+    "it is named in --exclude": "已列入 --exclude",
+    "it is not named in --features": "未列入 --features",
+    "its name marks it as an id or index": "从列名看是编号或序号",
+    "it only counts the rows": "只是行号",
+    "it is text with over {most} different values": "文本列，取值超过 {most} 种",
+    "it is text that differs in most rows": "文本列，几乎每行都不同",
+    "it is empty": "全部为空",
+    "it is constant": "取值恒定",
+    "it holds dates": "日期列",
+    "it holds neither numbers nor text": "既不是数字也不是文本",
+    "it only describes the segments": "只用于描述客群",
+    "the model does not use it": "模型不使用这一列",
+    "the run that made the segments did not use it": "生成客群的那次运行没有使用它",
+
+    # Columns that are used
+    "category: one indicator for each of its {n} values": "类别列：{n} 个取值各对应一个指示变量",
+    "{n:,} rows have another value, which counts as none of them": "{n:,} 行是其他取值，不计入任何一类",
+    "{code:.12g} is taken for a blank": "{code:.12g} 视为空值",
+    "{n:,} blank or unreadable filled with the median, {fill:.6g}": "{n:,} 个空值或无法读取的值用中位数 {fill:.6g} 填补",
+    "two values, used as a flag": "只有两个取值，用作标志",
+    "skewed, so its logarithm is taken": "分布偏斜，取对数",
+    "standardised and clipped at {clip:g} standard deviations": "标准化，并在 {clip:g} 个标准差处截断",
+    "standardised": "标准化",
+    "used as it is": "按原值使用",
+    "weighted by {weight:.2g}": "权重 {weight:.2g}",
 }
 
 # Made by the report itself.

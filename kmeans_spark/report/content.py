@@ -154,9 +154,6 @@ class ColumnTreatment:
     derived: bool = False  # made by --derive or --rfm, so the input has no such column
 
 
-ColumnFate = ColumnTreatment
-
-
 @dataclass(frozen=True, kw_only=True)
 class Accounting:
     """What became of the rows and columns."""

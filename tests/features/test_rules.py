@@ -108,7 +108,7 @@ def test_every_keyword_can_name_a_column(spark):
 
 def test_a_column_can_be_read_by_an_expression():
     rule = Condition("total", "<", (1250.0,), takes_blanks=True)
-    assert rule.sql({"total": "f(total)"}) == "(f(total) < 1250 OR f(total) IS NULL)"
+    assert rule.sql({"total": "f(total)"}) == "coalesce(f(total) < 1250, TRUE)"
 
 
 def test_counts_of_batches_merge_into_precision_and_recall():

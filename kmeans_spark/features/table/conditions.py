@@ -59,7 +59,7 @@ class Condition(Rule):
     takes_blanks: bool = False
 
     def sql(self, read_as: Mapping[str, str] | None = None) -> str:
-        cell = (read_as or {}).get(self.column) or _name(self.column)
+        cell = (read_as or {}).get(self.column) or column_sql(self.column)
         values = [literal(each) if isinstance(each, str) else _number(each) for each in self.values]
         if not values:
             return f"{cell} IS NULL" if self.operator == "IN" else f"{cell} IS NOT NULL"
@@ -67,7 +67,9 @@ class Condition(Rule):
             text = f"{cell} {({'IN': '=', 'NOT IN': '<>'}).get(self.operator, self.operator)} {values[0]}"
         else:
             text = f"{cell} {self.operator} ({', '.join(values)})"
-        return f"({text} OR {cell} IS NULL)" if self.takes_blanks else text
+        if not self.takes_blanks:
+            return text
+        return f"({text} OR {cell} IS NULL)" if cell == column_sql(self.column) else f"coalesce({text}, TRUE)"
 
     def mask(self, table: pa.Table) -> np.ndarray:
         cells = table[self.column]
@@ -106,7 +108,7 @@ class Group(Rule):
         return [condition for part in self.parts for condition in part.conditions()]
 
 
-def _name(column: str) -> str:
+def column_sql(column: str) -> str:
     return column if _PLAIN_NAME.fullmatch(column) and not _RESERVED.fullmatch(column) else identifier(column)
 
 

@@ -182,7 +182,7 @@ class _Inputs:
             raise InputError(f"cannot translate the derived column {name}={derived.written}") from error
         for division in list(tree.find_all(exp.Div)):  # by zero, it gives a blank
             division.set("expression", exp.Nullif(this=division.expression, expression=exp.Literal.number(0)))
-        return tree  # type: ignore[no-any-return]
+        return tree
 
 
 def _cost(point: Sequence[Sql], center: Sequence[Sql], metric: str) -> Sql:

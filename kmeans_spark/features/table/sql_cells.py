@@ -10,16 +10,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
 
 from kmeans_spark.features.table.encoding import level_key
 from kmeans_spark.io.read.dates import DAY_FIRST
-from kmeans_spark.io.read.numbers import COMMA, UNITS
+from kmeans_spark.io.read.numbers import _EXPONENTS, COMMA, UNITS
 from kmeans_spark.io.read.values import ColumnFormat
 
-Sql = exp.Expression
+Sql = Any  # a node of sqlglot's, whose base class differs between its releases
 # Computes an expression once, in an inner SELECT, and gives the column that holds it.
 Keep = Callable[[Sql], Sql]
 
@@ -29,7 +30,6 @@ _TEXT_TESTS = {
     "duckdb": "TYPEOF(:x) = 'VARCHAR'",
     "postgres": "CAST(PG_TYPEOF(:x) AS STRING) IN ('text', 'character varying', 'character', 'citext')",
 }
-_MULTIPLES = {"万亿": 12, "百万": 6, "千万": 7, "千": 3, "万": 4, "亿": 8}
 _EXPONENT = "([eE][-+]?[0-2]?[0-9]?[0-9])?$"
 _WITH_POINT = f"^(([0-9]+|[1-9][0-9]{{0,2}}(,[0-9]{{2}})*(,[0-9]{{3}})+)([.][0-9]*)?|[.][0-9]+){_EXPONENT}"
 _WITH_COMMA = f"^(([0-9]+|[1-9][0-9]{{0,2}}([.][0-9]{{3}})+)(,[0-9]+)?|,[0-9]+){_EXPONENT}"
@@ -38,10 +38,10 @@ _WIDE_SPACES = "\u00a0\u2009\u202f\u3000"
 _TRUTHS = {"true": ("true", "yes", "y", "t", "1"), "false": ("false", "no", "n", "f", "0")}
 
 
-def sql(template: str, /, **parts: Sql | str | float) -> Sql:
+def sql(template: str, /, **parts: Any) -> Sql:
     """Spark SQL with each `:name` replaced. Text and numbers go in as literals, never as SQL."""
     nodes = {
-        name: part if isinstance(part, exp.Expression) else literal(part) for name, part in parts.items()
+        name: literal(part) if isinstance(part, str | int | float) else part for name, part in parts.items()
     }
     return parsed_sql(template).transform(
         lambda node: nodes[node.name].copy() if isinstance(node, exp.Placeholder) else node
@@ -68,7 +68,7 @@ def case(branches: Iterable[tuple[Sql, Sql]], otherwise: Sql | None = None, of: 
 @cache
 def parsed_sql(text: str) -> Sql:
     """Spark SQL, to copy and not to change. Sqlglot's "spark" would make each CAST a TRY_CAST."""
-    return sqlglot.parse_one(text, read="databricks")  # type: ignore[return-value]
+    return sqlglot.parse_one(text, read="databricks")
 
 
 class CellReader:
@@ -120,13 +120,11 @@ class CellReader:
         return sql(_TEXT_TESTS[self._dialect], x=cell)
 
     def _spelled_number(self, cell: Sql, has_decimal_comma: bool) -> Sql:
-        folding = {"−": "-", "–": "-", "萬": "万", "億": "亿"} | _folding(
-            set("0123456789.,+-()%$¥ "), only_wide=True
-        )
+        folding = {"−": "-", "–": "-"} | _folding(set("0123456789.,+-()%$¥ "), only_wide=True)
         units = "|".join(map(re.escape, sorted(UNITS, key=lambda unit: (-len(unit), unit))))
         text = self._replaced(_translated(_text(cell), folding), rf"[\s'’]|{units}", "")
-        for word, power in _MULTIPLES.items():
-            text = sql("REPLACE(:x, :word, :power)", x=text, word=word, power=f"e{power}")
+        for word in sorted(filter(None, _EXPONENTS), key=len, reverse=True):
+            text = sql("REPLACE(:x, :word, :power)", x=text, word=word, power=f"e{_EXPONENTS[word]}")
         is_plain = sql(
             ":x RLIKE '^-?[0-9]+$'" if has_decimal_comma else ":x RLIKE '^-?[0-9]+([.][0-9]+)?$'",
             x=_text(cell),
@@ -233,5 +231,6 @@ def _typed_spellings(positions: dict[str, int]) -> dict[str, int]:
     """What a level becomes in a column that was loaded as booleans or doubles."""
     typed = {f"{key}.0": i for key, i in positions.items() if re.fullmatch("-?[0-9]+", key)}
     for truth, words in _TRUTHS.items():
-        typed |= {truth: positions[word] for word in reversed(words) if word in positions}
+        if known := [positions[word] for word in words if word in positions]:
+            typed[truth] = known[0]
     return typed

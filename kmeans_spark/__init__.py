@@ -19,11 +19,14 @@ _MODULES = {
     "KMeansSummary": "ml.kmeans",
     "KMedoids": "ml.medoids",
     "KMedoidsModel": "ml.medoids",
+    "Segmenter": "ml.segmenter",
+    "SegmenterModel": "ml.segmenter_model",
     "TextVectorizer": "ml.text_vectorizer",
     "TextVectorizerModel": "ml.text_vectorizer",
     "WardClustering": "ml.ward",
     "WardClusteringModel": "ml.ward",
     "evaluate": "ml.evaluation",
+    "rfm": "ml.rfm",
     "select_k": "ml.selection",
 }
 __all__ = list(_MODULES)

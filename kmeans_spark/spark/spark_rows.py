@@ -37,7 +37,9 @@ class SparkRows(Rows):
 
     @staticmethod
     def of_frame(frame: DataFrame, partitions: int | None = None) -> SparkRows:
-        return SparkRows(frame, partitions or partitions_of(frame), _as_tables)
+        names = frame.columns
+        plain = frame.toDF(*_plain_names(len(names)))
+        return SparkRows(plain, partitions or partitions_of(frame), partial(_as_tables, names))
 
     @staticmethod
     def of(rows: Rows, spark: SparkSession) -> SparkRows:
@@ -80,7 +82,7 @@ class SparkRows(Rows):
     def to_frame(self, schema: pa.Schema) -> DataFrame:
         from pyspark.sql.pandas.types import from_arrow_schema
 
-        tables, names = self._tables(), [f"c{i}" for i in range(len(schema))]  # any name is safe after toDF
+        tables, names = self._tables(), _plain_names(len(schema))
 
         def batches(batches: Batches) -> Iterator[pa.RecordBatch]:
             for table in tables(batches):
@@ -112,8 +114,13 @@ def partitions_of(frame: DataFrame) -> int:
     return int(configured) if configured.isdigit() else 200
 
 
-def _as_tables(batches: Batches) -> Iterator[pa.Table]:
-    return (pa.Table.from_batches([batch]) for batch in batches)
+def _plain_names(count: int) -> list[str]:
+    """`mapInArrow` takes a dot in a name for a field of a struct."""
+    return [f"c{i}" for i in range(count)]
+
+
+def _as_tables(names: list[str], batches: Batches) -> Iterator[pa.Table]:
+    return (pa.table(batch.columns, names) for batch in batches)
 
 
 def _serialized(table: pa.Table) -> Any:

@@ -49,7 +49,7 @@ def customers_to_fit(
     runtime: Runtime,
 ) -> Customers:
     for name in ("date", "amount", "order", "as_of", "window", "join"):
-        if getattr(options, name) and not options.rfm:
+        if (attributes if name == "join" else getattr(options, name)) and not options.rfm:
             raise InputError(f"--{name.replace('_', '-')} needs --rfm")
     recipe = (
         RfmRecipe(options.id, options.date, options.amount, options.order, options.window)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,11 @@ class Number:
     def encode(self, cells: pa.ChunkedArray, out: np.ndarray) -> None:
         out[0] = self.standardize(self.filled(cells))
 
+    def encode_one(self, value: float | None, out: np.ndarray) -> int:
+        """Writes the coordinates at the start of `out`, and says how many they are."""
+        self.encode(np.array([value], float), out[:1, None])
+        return 1
+
     def squares_cut_off(self, cells: pa.ChunkedArray, coordinates: np.ndarray) -> np.ndarray | float:
         """How far each cell lies beyond what capping and clipping let the coordinates show, squared."""
         if not (self.caps or self.clip):
@@ -103,15 +109,31 @@ class Category:
 
     def codes(self, cells: pa.ChunkedArray) -> np.ndarray:
         """The position of each cell's level, or the number of levels if it is unseen."""
-        known = {level_key(level): position for position, level in enumerate(self.levels)}
         found = as_levels(cells).combine_chunks().dictionary_encode()
-        positions = [known.get(level_key(text), len(self.levels)) for text in found.dictionary.to_pylist()]
+        positions = list(map(self._position, found.dictionary.to_pylist()))
         return np.array(positions, np.intp)[found.indices.to_numpy()]
 
     def encode(self, cells: pa.ChunkedArray, out: np.ndarray) -> None:
         np.multiply(
             self.codes(cells) == np.arange(len(self.levels))[:, None], INDICATOR * self.weight, out=out
         )
+
+    def encode_one(self, value: str | float | None, out: np.ndarray) -> int:
+        text = (
+            as_levels(pa.array([value], pa.float64(), from_pandas=True))[0].as_py()
+            if self.is_numbered
+            else value
+        )
+        if (position := self._position(text or BLANK_LEVEL)) < len(self.levels):
+            out[position] = INDICATOR * self.weight
+        return len(self.levels)
+
+    def _position(self, text: Any) -> int:
+        return self._known.get(level_key(text), len(self.levels))
+
+    @cached_property
+    def _known(self) -> dict[str, int]:
+        return {level_key(level): position for position, level in enumerate(self.levels)}
 
     def squares_cut_off(self, cells: pa.ChunkedArray, coordinates: np.ndarray) -> np.ndarray | float:
         """An unseen level has no coordinate. It counts as far out as a clipped number."""

@@ -19,6 +19,7 @@ from kmeans_spark.features.table.preparation import TablePreparation, kind_of
 from kmeans_spark.features.table.redundancy import redundancy_weights
 from kmeans_spark.features.table.roles import assign_roles
 from kmeans_spark.io.read.cells import ColumnNames
+from kmeans_spark.io.read.table import Table
 from kmeans_spark.io.read.values import ColumnFormat, parsed
 from kmeans_spark.language import say
 from kmeans_spark.options import Options
@@ -114,6 +115,21 @@ def apply_preparation(
     return PreparedTable(customers, rows, rows.sampled(saved.names, customers.id, seed), saved, value, {})
 
 
+def column_formats(
+    table: Table, kinds: Mapping[str, str], earlier: TablePreparation | None
+) -> dict[str, ColumnFormat]:
+    """How to read each column as its kind. Cells that cannot be are named in the log, or stop the job."""
+    formats, fitted = {}, set(earlier.names if earlier else ())
+    for name, kind in kinds.items():
+        found = table.names.find(name, "the model")
+        was = f"{name!r} held numbers when the segments were made"
+        table.schema.require_readable(
+            found, kind, was if name in fitted else "correct them, or --exclude the column"
+        )
+        formats[name] = table.schema.format(found, kind, earlier.formats.get(name) if earlier else None)
+    return formats
+
+
 def _parse(
     customers: Customers,
     kinds: Mapping[str, str],
@@ -121,20 +137,10 @@ def _parse(
     earlier: TablePreparation | None,
     runtime: Runtime,
 ) -> ParsedRows:
-    schema, formats = customers.table.schema, dict[str, ColumnFormat]()
-    known = {each.name for each in earlier.features} if earlier else set()
-    for name, kind in (({value: "number"} if value else {}) | dict(kinds)).items():
-        found = customers.table.names.find(name, "--model")
-        advice = (
-            f"{name!r} held numbers when the segments were made"
-            if name in known
-            else "correct them, or --exclude the column"
-        )
-        schema.require_readable(found, kind, advice)
-        formats[name] = schema.format(found, kind, earlier.formats.get(name) if earlier else None)
-    if value and formats[value].kind != "number":
+    if value and kinds.get(value, "number") != "number":
         raise InputError(f"--value: column {value!r} does not hold numbers")
-    return ParsedRows.of(customers, formats, runtime)
+    kinds = {**kinds, **({value: "number"} if value else {})}
+    return ParsedRows.of(customers, column_formats(customers.table, kinds, earlier), runtime)
 
 
 def _value_column(customers: Customers, asked: str | None, names: Mapping[str, str]) -> str | None:

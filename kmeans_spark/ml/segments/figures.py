@@ -11,6 +11,7 @@ import numpy as np
 from kmeans_spark.features.table import census, profiles
 from kmeans_spark.features.table.census import Census
 from kmeans_spark.features.table.preparation import TablePreparation
+from kmeans_spark.ml.clustering.saved import SavedModel
 from kmeans_spark.report.content import Accounting, Cluster, ColumnTreatment, MeasuredRule, Soundness, Trait
 
 
@@ -28,6 +29,19 @@ class SegmentFigures:
     soundness: Soundness | None = None
     accounting: Accounting
     new: Sequence[int] | None = None  # None in a first run
+    averages: Mapping[str, Sequence[float | None]] = field(default_factory=dict)  # where there is no census
+
+    @staticmethod
+    def of_table(saved: SavedModel, rows: Sequence[Mapping[str, str]]) -> SegmentFigures:
+        """From the rows of a clusters.csv of format 1. With none, the sizes are not known."""
+        columns = list(rows[0])[4:] if rows else []
+        sizes = [int(row["size"]) for row in rows] or [0] * saved.model.k
+        return SegmentFigures(
+            numbers=saved.model.clusters.tolist(),
+            sizes=sizes,
+            accounting=Accounting(rows_read=sum(sizes), rows_clustered=sum(sizes)),
+            averages={name: [float(row[name]) if row[name] else None for row in rows] for name in columns},
+        )
 
     def traits(self, preparation: TablePreparation) -> list[Trait]:
         encodings = [
@@ -69,6 +83,7 @@ class SegmentFigures:
             if self.rules
             else (),
             silhouettes=(),
+            averages={},
             soundness=None,
         )
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from kmeans_spark.console import step
 from kmeans_spark.core.model import Model
 from kmeans_spark.features.keys import KEY
 from kmeans_spark.features.table import naming, profiles
-from kmeans_spark.features.table.conditions import Rule
+from kmeans_spark.features.table.conditions import Group, Rule
 from kmeans_spark.features.table.customers import customers_to_fit, customers_to_score
 from kmeans_spark.features.table.learning import PreparedTable, apply_preparation, learn_preparation
 from kmeans_spark.features.table.preparation import TablePreparation
@@ -185,6 +186,16 @@ def segment_report(
         tree=saved.model.tree(),
         value=figures.value if sum(figures.sums) else None,
     )
+
+
+def merged_rules(saved: SavedModel, into: Mapping[int, int]) -> list[dict[str, Any]]:
+    """The saved rules after a merge: a row must meet that of any part."""
+    parts: dict[int, list[Rule]] = {}
+    for number, rule in zip(saved.model.clusters.tolist(), saved.state.values.get("rules", ()), strict=False):
+        parts.setdefault(into.get(number, number), []).append(Rule.from_json(rule))
+    return [
+        (rules[0] if len(rules) == 1 else Group("OR", tuple(rules))).to_json() for rules in parts.values()
+    ]
 
 
 def profile_columns(report: ClusterReport) -> dict[str, Sequence[float | None]]:

@@ -57,3 +57,11 @@ find_java() {
     fi
     export JAVA_HOME=$jdk/lib/jvm
 }
+
+# The release of Hadoop's client that this Spark holds.
+hadoop_version() {
+    local jar=("$SPARK_HOME"/jars/hadoop-client-api-*.jar)
+    [[ -f $jar ]] || fail "The Spark in $SPARK_HOME has no Hadoop client of its own."
+    jar=${jar##*-api-}
+    echo "${jar%.jar}"
+}

@@ -13,10 +13,10 @@ import publisher
 import pytest
 from publisher import latest, publish
 
+from kmeans_spark import cli
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.store.locations import Location, locate
+from kmeans_spark.io.store.locations import Location
 from kmeans_spark.io.store.runs import start_run
-from kmeans_spark.io.store.status import run_status
 
 
 def folders(output):
@@ -131,10 +131,10 @@ def test_keep_removes_a_killed_run_after_a_week(tmp_path, monkeypatch):
     assert folders(tmp_path) == ["mar"]
 
 
-def test_a_scheduler_learns_what_became_of_a_run(tmp_path):
+def test_a_scheduler_learns_what_became_of_a_run(tmp_path, capsys):
     def status(run_id=None):
-        found = run_status(locate(tmp_path), run_id)
-        return found.exit_status, found.message.partition(":")[0]
+        exit_status = cli.main(["check", tmp_path.as_uri(), *(["--run-id", run_id] if run_id else [])])
+        return exit_status, capsys.readouterr().out.partition(":")[0]
 
     assert status() == status("jan") == (1, "missing")
     publish(tmp_path, "jan"), publish(tmp_path, "10:00", hold_back=True)

@@ -18,7 +18,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io import outputs
 from kmeans_spark.io.store import records, retention
 from kmeans_spark.io.store.catalog import CatalogTable
 from kmeans_spark.io.store.locations import Location, locate
@@ -26,7 +25,7 @@ from kmeans_spark.io.store.opening import SAVED_START, claim_folder, plan_run
 from kmeans_spark.io.store.records import CLAIM, LATEST, OWNING_JOBS, RECORD, Record
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import SparkSession
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +38,6 @@ class Run:
     previous: Location | None
     record: Record
     claim: Location
-    spark: SparkSession | None
     format: str
     table: CatalogTable | None
     keep: int | None
@@ -53,13 +51,6 @@ class Run:
     @property
     def started_from(self) -> str | None:
         return self.record.started_from
-
-    def assignments(self) -> DataFrame:
-        """What the job wrote, for the catalog table."""
-        rows = outputs.read_assignments(self.folder, self.spark)
-        if rows is None:
-            raise FileNotFoundError(f"{self.folder} holds no assignments")
-        return rows
 
     @property
     def output(self) -> Location:
@@ -199,7 +190,7 @@ def start_run(
         record, claim = claim_folder(root, record)
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
         raise InputError(f"cannot write to --output {root}: {error.strerror or error}") from None
-    run = Run(root / record.folder, previous, record, claim, spark, format, catalog_table, keep, folders)
+    run = Run(root / record.folder, previous, record, claim, format, catalog_table, keep, folders)
     try:
         yield run
     finally:

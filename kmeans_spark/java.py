@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -52,7 +53,7 @@ def java_home() -> str | None:
     found = [home for pattern in JAVA_HOMES for home in _homes(pattern)]
     if found and found[0].startswith(sys.prefix + "/"):
         return found[0]
-    if shutil.which("java"):
+    if (java := shutil.which("java")) and not _is_stub(java):
         return None
     if not found:
         raise InputError(
@@ -84,6 +85,7 @@ def start_jvm(
     if SparkContext._gateway is not None or is_submitted():
         return SparkContext._ensure_initialized()
     conf = SparkConf(loadDefaults=False).setAll(list((settings or {}).items()))
+    conf.set("spark.submit.deployMode", "client")  # this process is the driver, whatever the defaults say
     variables = _launch_variables(conf.contains("spark.driver.extraJavaOptions"), brief)
     with environment(variables), tempfile.TemporaryFile() as output:
         try:
@@ -145,6 +147,13 @@ def _homes(pattern: str) -> list[str]:
     """Long-term releases that both Spark 3.5 and 4 run on come first."""
     homes = filter(_has_java, glob.glob(os.path.expanduser(pattern)))
     return sorted(homes, key=lambda home: ("17" not in home, "21" not in home, home))
+
+
+def _is_stub(java: str) -> bool:
+    """macOS has a /usr/bin/java with or without a JDK, and it does not see Homebrew's."""
+    return (
+        sys.platform == "darwin" and subprocess.run([java, "-version"], capture_output=True).returncode != 0
+    )
 
 
 def _has_java(home: str) -> bool:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import re
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlparse
 
@@ -23,8 +27,6 @@ if TYPE_CHECKING:
 DEFAULTS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "20000",
-    # The JVM never compiles a longer method, and parsing twenty columns makes one.
-    "spark.sql.codegen.hugeMethodLimit": "8000",
 }
 LOCAL_DEFAULTS = {
     "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
@@ -113,9 +115,26 @@ def shipped_file(path: str) -> str:
     # In client mode the driver has each file where it was named; in cluster mode, in its own folder.
     lists = [conf.get(key, "") or "" for key in ("spark.files", "spark.yarn.dist.files")]
     for sent in map(urlparse, ",".join(lists).split(",")):
-        if sent.scheme in ("", "file") and path == (sent.fragment or os.path.basename(unquote(sent.path))):
-            return unquote(sent.path)
+        if path == (sent.fragment or os.path.basename(unquote(sent.path))):
+            if sent.scheme in ("", "file", "local"):
+                return unquote(sent.path)
+            return _downloaded(unquote(sent._replace(fragment="").geturl()), conf)
     return path
+
+
+def _downloaded(uri: str, conf: Any) -> str:
+    """spark-submit leaves a file on HDFS or an object store for the executors to fetch."""
+    from pyspark import SparkContext
+
+    from kmeans_spark.io.store.spark_filesystems import HadoopFiles
+
+    jvm: Any = SparkContext._jvm
+    settings = jvm.org.apache.spark.deploy.SparkHadoopUtil.get().newConfiguration(conf._jconf)
+    folder = tempfile.mkdtemp(prefix="kmeans-spark-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    copy = Path(folder, os.path.basename(uri))
+    copy.write_bytes(HadoopFiles(jvm, settings).read(uri, None, 0))
+    return str(copy)
 
 
 def _running_session() -> SparkSession | None:

@@ -45,15 +45,21 @@ use_spark() {
     export SPARK_HOME
 }
 
+# conda_install PREFIX PACKAGE ADVICE: ADVICE is the error where there is no installer.
+conda_install() {
+    local installer
+    installer=$(type -P micromamba || type -P mamba || type -P conda || echo "${MAMBA_EXE:-${CONDA_EXE:-}}")
+    [[ -n $installer ]] || fail "$3"
+    echo "Getting $2 with $installer." >&2
+    "$installer" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2" >&2
+}
+
 find_java() {
-    local jdk=$venv/jdk version installer
+    local jdk=$venv/jdk version
     if [[ ! -x $jdk/lib/jvm/bin/java ]]; then
         version=$("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1 | sed -n 's/.*version "\([0-9]*\).*/\1/p') || true
         ((${version:-0} < 17)) || return 0
-        installer=$(type -P micromamba || type -P mamba || type -P conda || echo "${MAMBA_EXE:-${CONDA_EXE:-}}")
-        [[ -n $installer ]] || fail "Install Java 17 or 21 (openjdk-17-jre-headless, or brew's openjdk@17) and run this again."
-        echo "Getting a JDK with $installer." >&2
-        "$installer" create --yes --quiet --prefix "$jdk" --override-channels --channel conda-forge openjdk=17 >&2
+        conda_install "$jdk" openjdk=17 "Install Java 17 or 21 (openjdk-17-jre-headless, or brew's openjdk@17) and run this again."
     fi
     export JAVA_HOME=$jdk/lib/jvm
 }

@@ -12,12 +12,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = Path(__file__).parent / "programs"
 COMMAND = Path(sys.executable).with_name("kmeans-spark")
 PATIENCE = 1500  # seconds after which a process counts as hung
 
+CROWD = 240_000
 COINED_WORD = "云海星图"  # no segmenter keeps it whole without a dictionary
 TOPICS = (
     "足球 比赛 球队 冠军 教练 联赛 球员 进球",
@@ -38,6 +40,16 @@ def write_inputs(folder):
     (folder / "words.txt").write_text(COINED_WORD + "\n", encoding="utf-8")
 
 
+def write_crowd(folder):
+    """Customers of the same three kinds, too many for the driver to read or fit by itself."""
+    folder.mkdir()
+    values = 50 + 10 * np.eye(3)[np.arange(CROWD) % 3] + np.random.default_rng(0).uniform(-2, 2, (CROWD, 3))
+    customers = pd.DataFrame(values.round(3), columns=["visits", "basket", "months"])
+    customers["id"] = [f"{number:06}" for number in range(CROWD)]
+    for part, rows in customers.groupby(customers.index * 20 // CROWD):
+        rows.to_csv(folder / f"{part:02}.csv", index=False)
+
+
 def latest(output):
     return Path(output, Path(output, "LATEST").read_text().strip())
 
@@ -46,11 +58,11 @@ def assignments(output):
     return pd.read_parquet(latest(output) / "assignments").sort_values("id", ignore_index=True)
 
 
-def assert_three_kinds_found(output):
+def assert_three_kinds_found(output, count=600):
     rows = assignments(output)
-    assert rows.id.tolist() == [f"{number:05}" for number in range(600)]
+    assert rows.id.tolist() == [f"{number:0{6 if count == CROWD else 5}}" for number in range(count)]
     assert sorted(rows.cluster[:3]) == [0, 1, 2]
-    assert rows.cluster.tolist() == rows.cluster[:3].tolist() * 200
+    assert rows.cluster.tolist() == rows.cluster[:3].tolist() * (count // 3)
 
 
 def assert_coined_word_kept(output):
@@ -88,6 +100,21 @@ def wait_for(condition, process):
         assert process.poll() is None, process.communicate()[0]
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def assert_faults_change_nothing(output, faults):
+    """`output` is that of programs/faults.py."""
+    found = findings(output)
+    calm = found["none"]
+    for fault in map(found.get, faults):
+        assert fault["strikes"]["fit"] > 0 and fault["strikes"]["write"] > 0
+        assert fault["each_row_once"] and sum(fault["sizes"]) == 240_000
+        assert (fault["labels"], fault["sizes"]) == (calm["labels"], calm["sizes"])
+        assert [fault["cost"], *fault["centers"]] == pytest.approx([calm["cost"], *calm["centers"]], rel=1e-9)
+
+
+def confs(settings):
+    return [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
 
 
 def findings(output):

@@ -7,7 +7,7 @@ import shutil
 import harness
 import pandas as pd
 import pytest
-from harness import PROGRAMS, ROOT, assignments, findings, run
+from harness import PROGRAMS, ROOT, assignments, run
 
 from kmeans_spark import cli
 
@@ -88,12 +88,5 @@ def test_workers_without_the_packages_give_one_line(cluster, inputs, tmp_path):
 )
 def test_faults_leave_the_undisturbed_result(cluster, tmp_path, faults, settings):
     options = [word for setting in settings for word in ("--conf", setting)]
-    found = findings(
-        run(*cluster.submit, *options, PROGRAMS / "faults.py", tmp_path, *faults, env=cluster.env)
-    )
-    calm = found["none"]
-    for fault in map(found.get, faults):
-        assert fault["strikes"]["fit"] > 0 and fault["strikes"]["write"] > 0
-        assert fault["each_row_once"] and sum(fault["sizes"]) == 240_000
-        assert (fault["labels"], fault["sizes"]) == (calm["labels"], calm["sizes"])
-        assert [fault["cost"], *fault["centers"]] == pytest.approx([calm["cost"], *calm["centers"]], rel=1e-9)
+    output = run(*cluster.submit, *options, PROGRAMS / "faults.py", tmp_path, *faults, env=cluster.env)
+    harness.assert_faults_change_nothing(output, faults)

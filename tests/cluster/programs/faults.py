@@ -19,7 +19,6 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from kmeans_spark import KMeans
-from kmeans_spark.io.store.runs import start_run
 
 ROWS = 240_000  # too many to be collected
 
@@ -60,10 +59,8 @@ def outcome(spark, folder, fault):
     frame = disturbed(spark.range(ROWS, numPartitions=4).select("id", *values), fault, str(strikes))
     model = KMeans(k=4, featuresCols=["x", "y"]).fit(frame)
     in_fit = len(list(strikes.iterdir()))
-    with start_run(str(folder), "segment", spark, run_id="run") as run:
-        run.write_assignments(model.transform(frame))
-        run.publish()
-    written = pd.read_parquet(folder / "run/assignments").sort_values("id")
+    model.transform(frame).write.parquet((folder / "predictions").as_uri())
+    written = pd.read_parquet(folder / "predictions").sort_values("id")
     return {
         "strikes": {"fit": in_fit, "write": len(list(strikes.iterdir())) - in_fit},
         "each_row_once": written.id.tolist() == list(range(ROWS)),

@@ -90,7 +90,6 @@ class CheckedParams(Params):
 
     def __init__(self, **params: Any) -> None:
         super().__init__()
-        self._defaultParamMap = self._defaults()  # over those of Spark's mixins
         self.setParams(**params)
 
     def _given(self) -> dict[str, Any]:
@@ -117,15 +116,16 @@ class CheckedParams(Params):
         settings = [setting.of(self.uid) for setting in self._settings]
         self.__dict__.update({setting.name: setting for setting in settings})
         self._params = list(settings)
+        self._defaultParamMap = {each: each.default for each in settings if each.default is not None}
 
-    def _defaults(self) -> dict[Param, Any]:
-        return {getattr(self, each.name): each.default for each in self._settings if each.default is not None}
+    def _setDefault(self: P, **defaults: Any) -> P:
+        """Spark's mixins call this with their own defaults, but a `Setting` carries its own."""
+        return self
 
     def _adopt(self: P, uid: str, values: dict[str, Any]) -> P:
         """Takes on another stage's identity, so that its param maps apply here too."""
         self.uid, self._paramMap = uid, {}
         self._copy_params()
-        self._defaultParamMap = self._defaults()
         return self.setParams(**values)
 
     def _chosen(self) -> dict[str, Any]:

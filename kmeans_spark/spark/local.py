@@ -75,7 +75,9 @@ def _entries(vector: Any) -> tuple[np.ndarray, np.ndarray]:
 def _numbers(frame: Any, names: Sequence[Any]) -> np.ndarray:
     for name in names:
         named_column(frame, name)
-    chosen = frame[list(names)].infer_objects()
+    chosen = frame[list(names)]
+    if any(kind.kind == "O" for kind in chosen.dtypes):  # it copies every column
+        chosen = chosen.infer_objects()
     for name, kind in chosen.dtypes.items():
         if kind.kind not in "biuf" and len(chosen):
             raise InputError(

@@ -78,6 +78,7 @@ class CheckedParams(Params):
     """Checks the `Setting`s of a subclass, and adds the getters and setters that it does not spell out."""
 
     _settings: ClassVar[list[Setting]] = []
+    _has_defaults = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -90,6 +91,7 @@ class CheckedParams(Params):
 
     def __init__(self, **params: Any) -> None:
         super().__init__()
+        self._has_defaults = True
         self.setParams(**params)
 
     def _given(self) -> dict[str, Any]:
@@ -119,8 +121,8 @@ class CheckedParams(Params):
         self._defaultParamMap = {each: each.default for each in settings if each.default is not None}
 
     def _setDefault(self: P, **defaults: Any) -> P:
-        """Spark's mixins call this with their own defaults, but a `Setting` carries its own."""
-        return self
+        """The constructors of Spark's mixins call this, but a `Setting` carries its own default."""
+        return super()._setDefault(**defaults) if self._has_defaults else self
 
     def _adopt(self: P, uid: str, values: dict[str, Any]) -> P:
         """Takes on another stage's identity, so that its param maps apply here too."""

@@ -26,6 +26,7 @@ from kmeans_spark.ml.clustering.fitting import defined, fit_anew
 from kmeans_spark.ml.clustering.result import FEATURES, Vectors
 from kmeans_spark.ml.predictions import class_numbers
 from kmeans_spark.ml.segments.training import customer_vectors
+from kmeans_spark.ml.topics.training import article_vectors
 from kmeans_spark.options import JOB_GROUPS, Options
 from kmeans_spark.report import findings, wording
 from kmeans_spark.report.content import CompareReport, Contender
@@ -47,7 +48,10 @@ def run(options: Options) -> None:
         this_run = open_run(options, runtime, fresh=True)
         table = read_input(options, runtime)
         with step("Preparing the features"):
-            vectors = customer_vectors(table, read_attributes(options, runtime), options, runtime)
+            if options.text:
+                vectors = article_vectors(table, options, runtime)
+            else:
+                vectors = customer_vectors(table, read_attributes(options, runtime), options, runtime)
             vectors.counts.announce()
             frame = _frame(vectors, runtime)
         k, reason = _choose_k(frame, vectors, options)

@@ -145,7 +145,8 @@ def _with_moves(changes: Changes, found: _Moves | None, rows_before: int, result
         changes, moves=dict(sorted(moves.items())), joined=joined_rows, left=rows_before - moves.total()
     )
     if (share := moved_share(changes)) is None:
-        log.warning("This run and %s have no id in common", changes.previous_run)
+        if result.saved.job != "news":  # each day has its own articles
+            log.warning("This run and %s have no id in common", changes.previous_run)
     elif not changes.note:
         log.info("%.1f%% of the ids in both runs changed cluster", 100 * share)
     is_known = result.has_earlier_clusters or changes.refitted is False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from kmeans_spark.jobs.news import score_articles
 from kmeans_spark.jobs.publishing import publish
 from kmeans_spark.jobs.starting import named_model, open_run, read_attributes, read_input, runtime_of
 from kmeans_spark.ml.segments.training import apply_segments
@@ -17,6 +18,8 @@ def run(options: Options) -> None:
         options = replace(options, language=options.language or saved.settings.get("language"))
         this_run = open_run(options, runtime, fresh=True)
         table = read_input(options, runtime)
+        if saved.job == "news":
+            return score_articles(table, options, saved, this_run, runtime)
         result = apply_segments(table, read_attributes(options, runtime), options, saved, runtime)
         if result.changes:
             result = replace(result, changes=replace(result.changes, previous_run=model_run))

@@ -5,24 +5,41 @@ from __future__ import annotations
 import io
 import json
 import numbers
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyspark
 from pyspark.ml import Estimator, Model
 from pyspark.ml.functions import array_to_vector
+from pyspark.ml.linalg import SparseVector, VectorUDT
 from pyspark.ml.param import TypeConverters
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
+from scipy import sparse
 
+from kmeans_spark.core.block import Matrix
 from kmeans_spark.errors import InputError
-from kmeans_spark.features.text.bags import Corpus, bag_of
+from kmeans_spark.features.text.articles import split
+from kmeans_spark.features.text.bags import Bags, slices
+from kmeans_spark.features.text.corpus import Corpus
 from kmeans_spark.features.text.preparation import DIMENSIONS, Recipe, TextPreparation
 from kmeans_spark.features.text.tfidf import Limits
 from kmeans_spark.features.text.tokens import TOKENIZERS, Tokenizer
 from kmeans_spark.ml.params import Setting, choice, integer, text
 from kmeans_spark.ml.persistence import Stage
-from kmeans_spark.spark.actions import spark_action
 from kmeans_spark.spark.columns import column
+from kmeans_spark.spark.rows import Tables
+from kmeans_spark.spark.spark_rows import SparkRows
+from kmeans_spark.spark.udf import arrow_column, pandas_column
+
+_UDFS_RETURN_VECTORS = not pyspark.__version__.startswith("3.")
+_VECTOR_FIELDS = "type tinyint, size int, indices array<int>, values array<double>"
 
 
 def _count_or_share(doc: str, default: int | float) -> Setting:
@@ -68,13 +85,11 @@ class TextVectorizer(TextParams, Estimator):
         values = self._checked()
         tokenizer = Tokenizer.of(values["tokenizer"], values["stopWords"] or (), values["userWords"] or ())
         limits = Limits(values["minDF"], values["maxDF"], values["maxFeatures"])
-        recipe = Recipe(limits, values["dimensions"], values["seed"])
-        bags = dataset.select(bag_of(self._text(dataset), tokenizer).alias("bag")).select("bag.*").persist()
-        try:
-            with spark_action(bags):
-                preparation = TextPreparation.learn(Corpus.of(bags), tokenizer, recipe)
-        finally:
-            bags.unpersist()
+        recipe = Recipe(limits, values["dimensions"])
+        texts = SparkRows.of_frame(dataset.select(self._text(dataset).alias("text")))
+        with ExitStack() as cleanup:
+            rows = texts.map_partitions(partial(_split, tokenizer)).cached(cleanup)
+            preparation = TextPreparation.learn(Corpus.of(rows, values["seed"]), tokenizer, recipe)
         return TextVectorizerModel(preparation)._adopt(self.uid, self._chosen())
 
 
@@ -95,10 +110,18 @@ class TextVectorizerModel(TextParams, Model):
         return self._preparation.width
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        bag = bag_of(self._text(dataset), self._preparation.tokenizer)
-        vectors = self._preparation.features(bag, null_if_zero=False)
-        if self._preparation.projection:
-            vectors = array_to_vector(vectors)
+        preparation, text = self._preparation, self._text(dataset)
+        if preparation.projection:
+            vectors = array_to_vector(arrow_column(partial(_arrays, preparation), "array<float>", text))
+        elif _UDFS_RETURN_VECTORS:
+            vectors = pandas_column(partial(_sparse_vectors, preparation), VectorUDT(), text)
+        else:  # JSON is the one way from a vector's fields to a vector
+            fields = pandas_column(partial(_sparse_vectors, preparation), _VECTOR_FIELDS, text).alias(
+                "vector"
+            )
+            vectors = F.from_json(F.to_json(F.struct(fields)), StructType().add("vector", VectorUDT()))[
+                "vector"
+            ]
         size = {"ml_attr": {"num_attrs": self.numFeatures}}  # VectorAssembler needs it on a stream
         return dataset.select(F.col("*"), vectors.alias(self.getOrDefault("outputCol"), metadata=size))
 
@@ -113,3 +136,28 @@ class TextVectorizerModel(TextParams, Model):
     def _from_content(cls, content: bytes) -> TextVectorizerModel:
         arrays = np.load(io.BytesIO(content), allow_pickle=False)
         return cls(TextPreparation.from_plain(json.loads(arrays["values"].tobytes()), arrays))
+
+
+def _split(tokenizer: Tokenizer, tables: Tables) -> Iterator[pa.Table]:
+    for table in tables:
+        yield from split(table.select([]), table["text"].combine_chunks(), tokenizer)
+
+
+def _features(preparation: TextPreparation, texts: pa.Array) -> list[Matrix]:
+    texts = texts.cast(pa.large_string())
+    return [
+        preparation.features(Bags.count(preparation.tokenizer.tokens(texts[rows]))) for rows in slices(texts)
+    ]
+
+
+def _arrays(preparation: TextPreparation, texts: pa.Array) -> pa.Array:
+    rows = np.concatenate(_features(preparation, texts))
+    return pa.ListArray.from_arrays(np.arange(len(rows) + 1) * preparation.width, rows.ravel())
+
+
+def _sparse_vectors(preparation: TextPreparation, texts: pd.Series) -> pd.Series | pd.DataFrame:
+    rows = sparse.vstack(_features(preparation, pa.array(texts, pa.large_string())), "csr")
+    indices, values = (np.split(each, rows.indptr[1:-1]) for each in (rows.indices, rows.data))
+    if not _UDFS_RETURN_VECTORS:
+        return pd.DataFrame({"type": 0, "size": preparation.width, "indices": indices, "values": values})
+    return pd.Series(np.fromiter(map(partial(SparseVector, preparation.width), indices, values), object))

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from kmeans_spark import InputError
 from kmeans_spark.features.text import bags as text_bags
-from kmeans_spark.features.text.bags import LEAD_WORDS, Bags, pack_bags
+from kmeans_spark.features.text.articles import split
+from kmeans_spark.features.text.bags import LEAD_WORDS, Bags
 from kmeans_spark.features.text.tokens import Tokenizer, dictionary_words
 
 SEGMENTERS = ["rjieba", "jieba"]
@@ -52,8 +53,8 @@ def test_text_without_words(text):
 
 
 def test_space_keeps_the_given_split():
-    split = "北京大学生\u3000足球 New_York C++ 的 ， covid-19."
-    assert words(split, "space") == ["北京大学生", "足球", "new_york", "c++", "covid-19"]
+    text = "北京大学生\u3000足球 New_York C++ 的 ， covid-19."
+    assert words(text, "space") == ["北京大学生", "足球", "new_york", "c++", "covid-19"]
 
 
 def test_stop_words_add_to_the_usual_ones_in_any_case():
@@ -92,12 +93,15 @@ def test_dictionary_lines_lose_their_frequency_and_tag():
     assert dictionary_words(lines) == ["云计算", "李小福", "凯特琳", "machine learning", "Edu Trust认证"]
 
 
+def split_all(texts, tokenizer):
+    return pa.concat_tables(split(pa.table({"n": range(len(texts))}), pa.array(texts), tokenizer))
+
+
 @given(st.lists(st.lists(st.sampled_from(["ab", "cd", "股市", "the", "é1"]), max_size=400), min_size=1))
 def test_bags_hold_each_texts_counts(texts):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text_bags, "_BYTES_AT_A_TIME", 50)
-        packed = pack_bags(pa.array(map(" ".join, texts)), Tokenizer("space", ["the"], []))
-    bags = Bags.of(packed.combine_chunks().to_batches()[0])
+        bags = Bags.of(split_all(list(map(" ".join, texts)), Tokenizer("space", ["the"], [])))
     for text, start, stop in zip(texts, bags.starts[:-1], bags.starts[1:], strict=True):
         kept = [word for word in text if word != "the"]
         found = bags.words[start:stop].to_pylist()
@@ -109,7 +113,7 @@ def test_bags_hold_each_texts_counts(texts):
 
 
 @given(st.lists(st.text(), min_size=1, max_size=5))
-def test_a_bag_does_not_depend_on_the_rest_of_its_batch(texts):
+def test_what_is_kept_of_a_text_does_not_depend_on_the_rest_of_its_batch(texts):
     tokenizer = Tokenizer.of("rjieba")
-    alone = [pack_bags(pa.array([text]), tokenizer).to_pylist()[0] for text in texts]
-    assert pack_bags(pa.array(texts), tokenizer).to_pylist() == alone
+    alone = [split_all([text], tokenizer).drop_columns("n").to_pylist()[0] for text in texts]
+    assert split_all(texts, tokenizer).drop_columns("n").to_pylist() == alone

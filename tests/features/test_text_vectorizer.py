@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -8,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 import kmeans_spark
 from kmeans_spark import InputError, TextVectorizer, TextVectorizerModel
 from kmeans_spark.features.text import svd
-from kmeans_spark.features.text.bags import Bags, bag_of
+from kmeans_spark.features.text.bags import Bags
 
 TOPICS = 4
 
@@ -46,13 +47,12 @@ def test_sparse_tfidf_equals_scikit_learn(frame, least, most, features):
 
 @pytest.mark.parametrize("sample", [pytest.param(1000, marks=pytest.mark.long), 150], ids=["driver", "Spark"])
 def test_the_reduction_finds_the_top_singular_vectors_in_any_row_order(frame, monkeypatch, sample):
-    monkeypatch.setattr(svd, "SAMPLE_TEXTS", sample)
+    monkeypatch.setattr("kmeans_spark.features.text.corpus.SAMPLE_TEXTS", sample)
     stage = TextVectorizer(dimensions=TOPICS)
     learned, shuffled = (stage.fit(rows)._preparation for rows in (frame, frame.repartition(3, "text")))
     assert np.array_equal(learned.projection.matrix, shuffled.projection.matrix)
 
-    packed = frame.select(bag_of(frame.text, learned.tokenizer).alias("bag")).select("bag.*").toPandas()
-    bags = Bags.of_series(packed.words, packed.counts)
+    bags = Bags.count(learned.tokenizer.tokens(pa.array(corpus().text)))
     rows = svd._weighted(learned.vocabulary, learned.projection.weights, bags).toarray()
     exact = np.linalg.svd(rows, full_matrices=False)[2][:TOPICS]
     cosines = np.linalg.svd(exact @ np.linalg.qr(learned.projection.matrix)[0], compute_uv=False)

@@ -5,10 +5,10 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 import pytest
-from kmeans_spark.pipelines.articles.subject import EMPTY, NO_KNOWN_WORDS, NO_WORDS
-from sklearn.metrics import normalized_mutual_info_score
+from sklearn.metrics import normalized_mutual_info_score, roc_auc_score
 
 from kmeans_spark import cli
+from kmeans_spark.features.text.batch import EMPTY, NO_KNOWN_WORDS, NO_WORDS
 
 WORDS = {
     "sport": "足球 球队 联赛 教练 进球 冠军 球员 蓝瘦香菇",
@@ -39,7 +39,7 @@ def topics(folder):
 
 
 @pytest.fixture(scope="module")
-def first(spark, tmp_path_factory):
+def first(tmp_path_factory):
     home = tmp_path_factory.mktemp("news")
     table = articles()
     table.loc[table.category == "tech", "body"] = MARKUP + table.body
@@ -47,6 +47,7 @@ def first(spark, tmp_path_factory):
         "copy": table.body[0],
         "quoted": '"足球 联赛 冠军',
         "empty": "",
+        "blank": "null",
         "stop": "的 the 2024。",
     }
     table = pd.concat([table, pd.DataFrame({"id": list(odd), "category": "", "body": list(odd.values())})])
@@ -74,9 +75,9 @@ def test_topics_are_found_and_named_by_their_own_words(first):
 def test_empty_articles_are_rejected_and_duplicates_counted(first):
     _, _, folder, summary = first
     rejected = pd.read_parquet(folder / "rejected").set_index("id")
-    assert rejected.reason.to_dict() == {"empty": EMPTY, "stop": NO_WORDS}
+    assert rejected.reason.to_dict() == {"empty": EMPTY, "blank": EMPTY, "stop": NO_WORDS}
     assert rejected.body["stop"] == "的 the 2024。"
-    assert (summary["rows_read"], summary["rows_clustered"], summary["duplicates"]) == (94, 92, 1)
+    assert (summary["rows_read"], summary["rows_clustered"], summary["duplicates"]) == (95, 92, 1)
     assert topics(folder)["copy"] == topics(folder)["00000"]
 
 
@@ -99,7 +100,7 @@ def test_score_uses_the_saved_dictionary_and_words(first, tmp_path):
     assert scored["names"] == summary["names"]
 
 
-@pytest.mark.parametrize("dimensions", [0, pytest.param(100, marks=pytest.mark.long)])
+@pytest.mark.parametrize("dimensions", [0, 100])
 def test_a_later_run_keeps_the_numbers_and_forgets_the_dictionary(first, tmp_path, dimensions):
     home, _, trained, _ = first
     before = topics(trained)
@@ -114,8 +115,7 @@ def test_a_later_run_keeps_the_numbers_and_forgets_the_dictionary(first, tmp_pat
     assert "蓝瘦香菇" not in pd.read_csv(folder / "clusters.csv").keywords.sum()
 
 
-@pytest.mark.long
-def test_a_folder_of_text_files(spark, tmp_path):
+def test_a_folder_of_text_files(tmp_path):
     for name, category, body in articles(30).to_numpy():
         (tmp_path / "in" / category).mkdir(parents=True, exist_ok=True)
         (tmp_path / "in" / category / f"{name}.txt").write_text(body, "utf-8")
@@ -124,7 +124,6 @@ def test_a_folder_of_text_files(spark, tmp_path):
     assert set(pd.read_parquet(folder / "assignments").text) == set(articles(30).body)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("dimensions", [0, 100])
 @pytest.mark.parametrize("algorithm", ["bisecting", "medians", "medoids", "ward"])
 def test_every_algorithm(first, tmp_path, algorithm, dimensions):
@@ -133,23 +132,28 @@ def test_every_algorithm(first, tmp_path, algorithm, dimensions):
     assert run("news", home / "in.tsv", tmp_path, *options, *more)[1]["nmi"] > 0.9
 
 
-@pytest.mark.long
-def test_past_the_drivers_limits(first, tmp_path, monkeypatch):
+@pytest.mark.parametrize("dimensions", [100, pytest.param(0, marks=pytest.mark.long)])
+def test_past_the_drivers_limits(spark, first, tmp_path, monkeypatch, dimensions):
+    monkeypatch.setattr("kmeans_spark.io.read.scanning.LOCAL_BYTES", 0)
     monkeypatch.setattr("kmeans_spark.spark.distributed.COLLECT_ROWS", 0)
-    monkeypatch.setattr("kmeans_spark.features.text.svd.SAMPLE_TEXTS", 20)
-    monkeypatch.setattr("kmeans_spark.pipelines.articles.subject._BYTES_TO_SPLIT", 1000)
-    home, options, trained, _ = first
-    folder, _ = run("news", home / "in.tsv", tmp_path, *options)
+    monkeypatch.setattr("kmeans_spark.features.text.batch.LOCAL_BYTES", 0)
+    monkeypatch.setattr("kmeans_spark.features.text.corpus.SAMPLE_TEXTS", 40)
+    home, options, trained, before = first
+    folder, summary = run("news", home / "in.tsv", tmp_path, *options, "--dimensions", dimensions)
     assert normalized_mutual_info_score(topics(trained), topics(folder)) == pytest.approx(1)
+    assert all(summary[name] == before[name] for name in ("rejected", "duplicates", "stories", "vocabulary"))
+    assert len(pd.read_parquet(folder / "rejected")) == 3
 
 
 @pytest.mark.long
 def test_row_order_partitions_and_the_label_change_nothing(spark, data_dir, tmp_path, monkeypatch):
-    monkeypatch.setattr("kmeans_spark.features.text.svd.SAMPLE_ENTRIES", 100_000)
+    monkeypatch.setattr("kmeans_spark.features.text.corpus.SAMPLE_ENTRIES", 100_000)
     file = data_dir / "news" / "bbc.tsv"
     table = pd.read_csv(file, sep="\t", quoting=3).drop(columns="category").sample(frac=1, random_state=0)
     spark.createDataFrame(table).repartition(5).write.parquet(str(tmp_path / "shuffled"))
     labelled, summary = run("news", file, tmp_path / "a", "--id", "id", "--k", 5, "--label", "category")
+    monkeypatch.setattr("kmeans_spark.io.read.scanning.LOCAL_BYTES", 0)
+    monkeypatch.setattr("kmeans_spark.features.text.batch.LOCAL_BYTES", 0)
     shuffled, _ = run("news", tmp_path / "shuffled", tmp_path / "b", "--id", "id", "--k", 5)
     assert topics(labelled).equals(topics(shuffled))
     assert summary["nmi"] > 0.85
@@ -159,13 +163,16 @@ def test_row_order_partitions_and_the_label_change_nothing(spark, data_dir, tmp_
     ("options", "cause"),
     [
         ((), "--text: one of id, category, body"),
-        (("--text", "bdy"), "did you mean 'body'"),
+        (("--text", "body", "--id", "category"), "an id must be unique"),
+        (("--text", "body", "--date", "category"), "not dates"),
+        (("--text", "body", "--k", "2", "--merge", "1+7"), "there is no cluster 7"),
+        (("--text", "body,bdy"), "did you mean 'body'"),
         (("--text", "body", "--label", "body"), "never fitted"),
         (("--text", "body", "--user-dict", "absent.txt"), "--user-dict: cannot read absent.txt"),
         (("--text", "body", "--embed", "any", "--dimensions", "5"), "give one of them"),
     ],
 )
-def test_bad_options_name_their_cause(spark, tmp_path, capsys, options, cause):
+def test_bad_options_name_their_cause(tmp_path, capsys, options, cause):
     articles(5).to_csv(tmp_path / "in.csv", index=False)
     assert cli.main(["news", str(tmp_path / "in.csv"), "--output", str(tmp_path / "out"), *options]) == 2
     assert cause in capsys.readouterr().err
@@ -173,9 +180,9 @@ def test_bad_options_name_their_cause(spark, tmp_path, capsys, options, cause):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("name", "k", "least"), [("sogou", 10, 0.61), ("headlines", 10, 0.39), ("bbc", 5, 0.89)]
+    ("name", "k", "least"), [("sogou", 10, 0.65), ("headlines", 10, 0.55), ("bbc", 5, 0.9)]
 )
-def test_real_news_with_default_options(spark, data_dir, tmp_path, name, k, least):
+def test_real_news_with_default_options(data_dir, tmp_path, name, k, least):
     scores = []
     for seed in range(3):
         options = ("--text", "text", "--k", k, "--seed", seed)
@@ -220,3 +227,21 @@ def test_embeddings_join_titles_that_share_no_word(spark, tmp_path, capsys):
     not_a_model = ["--embed", str(tmp_path / "out"), "--output", str(tmp_path / "bad")]
     assert cli.main(["news", str(tmp_path / "in.csv"), *not_a_model]) == 2
     assert "cannot load the sentence model" in capsys.readouterr().err
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["sogou", "bbc"])
+def test_novelty_picks_out_a_withheld_category(data_dir, tmp_path, name):
+    table = pd.read_csv(data_dir / "news" / f"{name}.tsv", sep="\t", quoting=3)
+    later = table.sample(frac=0.25, random_state=0)
+    later.to_parquet(tmp_path / "later.parquet")
+    earlier, areas = table.drop(later.index), []
+    for number, category in enumerate(table.category.unique()):
+        earlier[earlier.category != category].to_parquet(tmp_path / "earlier.parquet")
+        k = table.category.nunique() - 1
+        model, _ = run("news", tmp_path / "earlier.parquet", tmp_path / f"model{number}", "--k", k)
+        folder, _ = run("score", tmp_path / "later.parquet", tmp_path / f"scored{number}", "--model", model)
+        scored = pd.read_parquet(folder / "assignments")
+        areas.append(roc_auc_score(scored.category == category, scored.novelty))
+    print(name, np.mean(areas))
+    assert np.mean(areas) >= 0.9

@@ -1,31 +1,27 @@
 """Bags of words: what is kept of each text once it is split, so that it is split only once.
 
-A bag is two binary values, which Spark caches and hands over far faster than arrays of strings: the text's
-distinct words in sorted order, and a count for each.
+In a table a bag is two list columns: the text's distinct words in sorted order, and a count for each. The
+words are dictionary encoded, so a pass looks up each word once a table.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
 from scipy import sparse
 
-from kmeans_spark.features.text.tokens import Tokenizer, Tokens, split_lines
-from kmeans_spark.spark.udf import arrow_column
+from kmeans_spark.features.text.tokens import Tokens
 
+WORDS, COUNTS = "__words", "__counts"
 LEAD_WORDS = 50  # about a headline and its first paragraph
 
-_SCHEMA = "words binary, counts binary"
-_SEPARATOR = b"\n"
-_COUNTS = np.dtype([("all", "<u4"), ("lead", "u1")])
-_BYTES_AT_A_TIME = 8_000_000  # Spark's batches count rows, however long those are
+_LEAD_BITS = 8  # the lowest bits of a stored count are the lead's
+_BYTES_AT_A_TIME = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -34,79 +30,69 @@ class Bags:
 
     starts: np.ndarray
     words: pa.DictionaryArray
-    counts: np.ndarray
-    lead_counts: np.ndarray  # among the text's first LEAD_WORDS words
+    stored_counts: np.ndarray
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    @staticmethod
-    def unpack(words: pa.Array, counts: pa.Array) -> Bags:
-        sizes = pc.binary_length(counts).to_numpy() // _COUNTS.itemsize
-        entries = np.frombuffer(b"".join(counts.to_pylist()), _COUNTS)
-        flat = split_lines(_SEPARATOR.join([*words.filter(sizes > 0).to_pylist(), b""]))
-        return Bags(np.append(0, np.cumsum(sizes)), flat, entries["all"], entries["lead"])
+    @property
+    def counts(self) -> np.ndarray:
+        return self.stored_counts >> _LEAD_BITS
+
+    @property
+    def lead_counts(self) -> np.ndarray:
+        """Among the text's first LEAD_WORDS words."""
+        return self.stored_counts & (2**_LEAD_BITS - 1)
+
+    @property
+    def lead_twice(self) -> np.ndarray:
+        return self.counts + self.lead_counts
 
     @staticmethod
-    def of_series(words: Iterable[bytes], counts: Iterable[bytes]) -> Bags:
-        return Bags.unpack(pa.array(words, pa.binary()), pa.array(counts, pa.binary()))
+    def count(tokens: Tokens) -> Bags:
+        texts = len(tokens.scripts)
+        firsts = np.searchsorted(tokens.text, np.arange(texts, dtype=np.int32)).astype(np.int32)
+        is_lead = np.arange(len(tokens.text), dtype=np.int32) - firsts[tokens.text] < LEAD_WORDS
+        # One sum gives both counts. Going by way of CSC sorts without comparing.
+        ones = is_lead.astype(np.uint32) + 2**_LEAD_BITS
+        matrix = sparse.csc_matrix((ones, (tokens.text, tokens.word)), (texts, len(tokens.words))).tocsr()
+        words = pa.DictionaryArray.from_arrays(matrix.indices.astype(np.int32), tokens.words, safe=False)
+        return Bags(matrix.indptr, words, matrix.data)
 
     @staticmethod
-    def of(rows: pa.RecordBatch | pa.Table) -> Bags:
-        """From rows that have the fields of a bag as columns."""
-        words, counts = (pa.chunked_array(rows[name]).combine_chunks() for name in ("words", "counts"))
-        return Bags.unpack(words, counts)
+    def of(table: pa.Table) -> Bags:
+        words = pc.list_flatten(table[WORDS])
+        if not len(words):
+            words = pa.chunked_array([pa.array([], words.type)])
+        words = words.chunk(0) if words.num_chunks == 1 else words.unify_dictionaries().combine_chunks()
+        starts = np.append(0, np.cumsum(bag_sizes(table)))
+        return Bags(starts, words, pc.list_flatten(table[COUNTS]).to_numpy())
+
+    def columns(self) -> dict[str, pa.Array]:
+        starts = self.starts.astype(np.int32)
+        return {
+            WORDS: pa.ListArray.from_arrays(starts, self.words),
+            COUNTS: pa.ListArray.from_arrays(starts, self.stored_counts),
+        }
 
 
-@dataclass(frozen=True)
-class Corpus:
-    """`bags` has the fields of a bag as columns. It is read several times, so it should be cached."""
-
-    bags: DataFrame
-    texts: int
-    entries: int
-    distinct_texts: int
-    distinct_entries: int
-    partitions: int
-
-    @staticmethod
-    def of(bags: DataFrame) -> Corpus:
-        entries = (F.length("counts") / _COUNTS.itemsize).cast("long").alias("entries")
-        bag, task = F.xxhash64("words", "counts").alias("bag"), F.spark_partition_id().alias("task")
-        copies = bags.select(bag, entries, task).groupBy("bag", "entries")
-        totals = copies.agg(F.count("*").alias("copies"), F.max("task").alias("task")).selectExpr(
-            "sum(copies)", "sum(copies * entries)", "count(*)", "sum(entries)", "max(task) + 1"
-        )
-        return Corpus(bags, *(total or 0 for total in totals.collect()[0]))
+def bag_sizes(table: pa.Table) -> np.ndarray:
+    return pc.list_value_length(table[COUNTS]).to_numpy()
 
 
-def bag_of(text: Column, tokenizer: Tokenizer) -> Column:
-    def pack(texts: pa.Array) -> pa.Array:
-        return pack_bags(texts.cast(pa.large_string()), tokenizer).to_struct_array().combine_chunks()
+def compacted(table: pa.Table) -> pa.Table:
+    """The same rows with only their own words in the dictionary: a filter keeps those of all rows."""
+    bags = Bags.of(table)
+    indices = bags.words.indices.to_numpy()
+    is_used = np.bincount(indices, minlength=len(bags.words.dictionary)) > 0
+    places = np.cumsum(is_used, dtype=np.int32) - 1
+    words = pa.DictionaryArray.from_arrays(places[indices], bags.words.dictionary.filter(is_used), safe=False)
+    column = Bags(bags.starts, words, bags.stored_counts).columns()[WORDS]
+    return table.set_column(table.column_names.index(WORDS), WORDS, column)
 
-    return arrow_column(pack, _SCHEMA, text)
 
-
-def is_empty(bag: Column) -> Column:
-    return F.length(bag["counts"]) == 0
-
-
-def pack_bags(texts: pa.Array, tokenizer: Tokenizer) -> pa.Table:
+def slices(texts: pa.Array) -> Iterator[slice]:
+    """Runs of texts that are split together: a batch counts rows, however long those are."""
     ends = np.cumsum(pc.binary_length(texts).fill_null(0).to_numpy())
-    cuts = [0, *(np.flatnonzero(np.diff(ends // _BYTES_AT_A_TIME)) + 1), len(texts)]
-    parts = (texts[start:stop] for start, stop in pairwise(cuts))
-    return pa.concat_tables(_packed(tokenizer.tokens(part), len(part)) for part in parts)
-
-
-def _packed(tokens: Tokens, texts: int) -> pa.Table:
-    position = np.arange(len(tokens.text)) - np.searchsorted(tokens.text, np.arange(texts))[tokens.text]
-    # One sum gives both counts, the lead's in the lowest byte. Going by way of CSC sorts without comparing.
-    ones = 256 + (position < LEAD_WORDS).astype(np.int64)
-    matrix = sparse.csc_matrix((ones, (tokens.text, tokens.word)), (texts, len(tokens.words))).tocsr()
-    entries = np.empty(matrix.nnz, _COUNTS)
-    entries["all"], entries["lead"] = np.divmod(matrix.data, 256)
-    starts = matrix.indptr.astype(np.int32)
-    words = pa.ListArray.from_arrays(starts, tokens.words.take(matrix.indices).view(pa.binary()))
-    buffers = [None, pa.py_buffer(starts * _COUNTS.itemsize), pa.py_buffer(entries.tobytes())]
-    counts = pa.Array.from_buffers(pa.binary(), texts, buffers)
-    return pa.table({"words": pc.binary_join(words, _SEPARATOR), "counts": counts})
+    cuts = [0, *(np.flatnonzero(np.diff(ends // _BYTES_AT_A_TIME)) + 1).tolist(), len(texts)]
+    return (slice(start, stop) for start, stop in pairwise(cuts))

@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from pyspark.sql import Column
+import pyarrow as pa
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.spark.udf import pandas_column
 
 
 def checked_model(model: str) -> str:
@@ -29,15 +27,13 @@ def checked_model(model: str) -> str:
     return str(Path(model).resolve()) if Path(model).is_dir() else model
 
 
-def embedding_of(text: Column, model: str) -> Column:
-    """A unit vector for each text, as an array, and null for a null."""
-
-    def embed(texts: pd.Series) -> pd.Series:
-        codes, distinct = pd.factorize(texts)  # a null's code is -1
-        vectors = _load(model).encode(list(distinct), normalize_embeddings=True, show_progress_bar=False)
-        return pd.Series([*np.asarray(vectors, np.float32), None], dtype=object).take(codes)
-
-    return pandas_column(embed, "array<float>", text)
+def embeddings(texts: pa.Array, model: str) -> np.ndarray:
+    """A unit vector for each text."""
+    coded = texts.dictionary_encode()
+    vectors = _load(model).encode(
+        coded.dictionary.to_pylist(), normalize_embeddings=True, show_progress_bar=False
+    )
+    return np.asarray(vectors, np.float32)[coded.indices.to_numpy()]
 
 
 @lru_cache(maxsize=1)

@@ -24,4 +24,5 @@ def without_markup(texts: pa.Array, version: int = 2) -> list[str]:
     """`version` is that of the tokenizer."""
     pattern = "|".join([_ELEMENTS, _TAGS_AND_LINKS, _ADDRESSES, _CODE]) if version > 1 else _TAGS_AND_LINKS
     stripped = pc.replace_substring_regex(texts.fill_null(""), pattern, " ")
-    return [html.unescape(text) for text in stripped.to_pylist()]
+    # Most entities are &nbsp;, and `unescape` is slow.
+    return [html.unescape(text.replace("&nbsp;", "\xa0")) for text in stripped.to_pylist()]

@@ -6,27 +6,11 @@ is hashed to one of `BINS` bins, and a bin keeps its least value.
 
 from __future__ import annotations
 
-import zlib
-
 import numpy as np
-import pyarrow as pa
 
 BINS = 128
 EMPTY = np.iinfo(np.uint16).max
-_ODD = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
-
-
-def word_hashes(words: pa.Array) -> np.ndarray:
-    spellings = words.cast(pa.binary()).to_numpy(zero_copy_only=False)
-    return mixed(np.fromiter(map(zlib.crc32, spellings), np.uint64, len(words)))
-
-
-def mixed(values: np.ndarray) -> np.ndarray:
-    """A one-to-one scrambling of 64-bit values."""
-    values = values * _ODD[0]
-    values ^= values >> np.uint64(32)
-    values *= _ODD[2]
-    return values ^ (values >> np.uint64(32))
+_ODD = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
 
 
 def signatures(hashes: np.ndarray, text: np.ndarray, texts: int) -> np.ndarray:

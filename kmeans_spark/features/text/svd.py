@@ -15,32 +15,26 @@ XE. It is never formed: executors multiply by X, and the driver by E.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 from scipy import sparse
 
 from kmeans_spark.core.dataset import random_source
 from kmeans_spark.core.kernels.threads import over_ranges
 from kmeans_spark.errors import InputError
-from kmeans_spark.features.text.bags import Bags, Corpus
+from kmeans_spark.features.text.bags import Bags
+from kmeans_spark.features.text.corpus import COPIES, Corpus
 from kmeans_spark.features.text.sums import Sum, on_grid
-from kmeans_spark.features.text.tfidf import Vocabulary, inverse_frequency
+from kmeans_spark.features.text.tfidf import Vocabulary, inverse_frequency, sublinear
 from kmeans_spark.features.text.tokens import HAN
-from kmeans_spark.spark.frames import fold_frame
-from kmeans_spark.spark.schema import collect
 
 MOST_DIMENSIONS = 1000
 MOST_VALUES = 25_000_000  # words x directions: every task holds the matrix
 
-SAMPLE_TEXTS = 50_000
-SAMPLE_ENTRIES = 2_000_000
 # Steps on the sample. Short texts need more of them, and each costs less.
 _STEPS_IF_SHORT, _STEPS_IF_LONG = 8, 4
 _SPARE_DIRECTIONS = 20
@@ -64,7 +58,7 @@ class Projection:
         return np.divide(rows, lengths, out=np.zeros_like(rows), where=lengths > _NO_DIRECTION)
 
 
-def fit_projection(corpus: Corpus, vocabulary: Vocabulary, dimensions: int, seed: int) -> Projection:
+def fit_projection(corpus: Corpus, vocabulary: Vocabulary, dimensions: int) -> Projection:
     """Iterates on a sample on the driver, then takes a step over all texts in Spark, unless those were all.
 
     Gives fewer than `dimensions` columns where the texts span fewer.
@@ -81,18 +75,19 @@ def fit_projection(corpus: Corpus, vocabulary: Vocabulary, dimensions: int, seed
     def step(directions: np.ndarray, gram_times: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         return spread @ _orthonormal(spread.T @ gram_times(directions))
 
-    share = min(1.0, SAMPLE_TEXTS / corpus.distinct_texts, SAMPLE_ENTRIES / corpus.distinct_entries)
-    bags, copies = _sample(corpus.bags, share, seed)
-    sample = sparse.diags(np.sqrt(copies, dtype=np.float32)) @ _weighted(vocabulary, weights, bags)
+    copies = np.sqrt(corpus.sample[COPIES].to_numpy(), dtype=np.float32)
+    sample = sparse.diags(copies) @ _weighted(vocabulary, weights, Bags.of(corpus.sample))
     transposed = sample.T.tocsr()
-    directions = random_source(seed).standard_normal((len(vocabulary), width), np.float32)
+    directions = random_source(corpus.seed).standard_normal((len(vocabulary), width), np.float32)
     steps = round(np.interp(shortness, [0, 1], [_STEPS_IF_LONG, _STEPS_IF_SHORT]))
     for _ in range(steps if sample.nnz else 0):
         directions = step(directions, lambda basis: _times(transposed, _times(sample, basis)))
-    if share < 1:
+    if not corpus.census.is_sampled_whole:
         # Random directions stand in for those that the sample lacks.
         missing = (len(vocabulary), width - directions.shape[1])
-        directions = np.hstack([directions, random_source(seed, 1).standard_normal(missing, np.float32)])
+        directions = np.hstack(
+            [directions, random_source(corpus.seed, 1).standard_normal(missing, np.float32)]
+        )
         directions = step(directions, partial(_gram_times, corpus, vocabulary, weights))
     matrix = np.ascontiguousarray(directions[:, :dimensions])
     matrix[:, 0] *= _SHARED_DIRECTION
@@ -105,7 +100,7 @@ def _times(rows: sparse.csr_matrix, basis: np.ndarray) -> np.ndarray:
 
 
 def _weighted(vocabulary: Vocabulary, weights: np.ndarray, bags: Bags) -> sparse.csr_matrix:
-    return vocabulary.weigh(bags, bags.counts + bags.lead_counts, weights).astype(np.float32)
+    return vocabulary.weigh(bags, sublinear(bags.lead_twice), weights).astype(np.float32)
 
 
 def _weights_and_spread(vocabulary: Vocabulary, shortness: float) -> tuple[np.ndarray, sparse.csr_matrix]:
@@ -130,24 +125,16 @@ def _characters(words: pa.Array) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(words), len(distinct)))
 
 
-def _sample(bags: DataFrame, share: float, seed: int) -> tuple[Bags, np.ndarray]:
-    """Distinct bags, and the copies of each. Drawn and ordered by content, so row order changes nothing."""
-    draw = F.pmod(F.xxhash64("words", "counts", F.lit(seed)), F.lit(2**40)) / 2**40
-    drawn = collect(bags.where(draw < share).groupBy("words", "counts").count())
-    drawn = drawn.sort_by([("words", "ascending"), ("counts", "ascending")])
-    return Bags.of(drawn), drawn["count"].to_numpy()
-
-
 def _gram_times(corpus: Corpus, vocabulary: Vocabulary, weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """XᵀX times `basis`, in one pass."""
 
-    def part(batch: pa.RecordBatch) -> Sum:
-        rows = _weighted(vocabulary, weights, Bags.of(batch))
+    def part(table: pa.Table) -> Sum:
+        rows = _weighted(vocabulary, weights, Bags.of(table))
         return Sum(on_grid(rows).T.tocsr() @ on_grid(rows @ basis))
 
-    # Each task returns a whole matrix, so each should have enough texts to be worth it.
-    tasks = min(corpus.partitions, math.ceil(corpus.entries / SAMPLE_ENTRIES))
-    return fold_frame(corpus.bags.coalesce(tasks), tasks, iter, part).value.total.astype(np.float32)
+    product = corpus.rows.fold(part)
+    assert product
+    return product.total.astype(np.float32)
 
 
 def _orthonormal(columns: np.ndarray) -> np.ndarray:

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 from scipy import sparse
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.features.keys import text_keys
 from kmeans_spark.features.text.bags import Bags
-from kmeans_spark.spark.workers import Shipped
+from kmeans_spark.spark.rows import Rows, Tables
 
 MOST_WORDS = 1_000_000
+_TABLES_AT_A_TIME = 32
 
 
 @dataclass(frozen=True)
@@ -51,44 +52,89 @@ class Vocabulary:
     def idf(self) -> np.ndarray:
         return inverse_frequency(self.frequencies, self.texts)
 
-    def tfidf(self, bags: Bags) -> sparse.csr_matrix:
-        return self.weigh(bags, bags.counts, self.idf)
+    def places(self, words: pa.Array) -> np.ndarray:
+        """An unknown word's is one past the last."""
+        return pc.index_in(words, self.words).fill_null(len(self)).to_numpy()
 
-    def weigh(self, bags: Bags, counts: np.ndarray, weights: np.ndarray) -> sparse.csr_matrix:
-        """(1 + log count) times each word's weight. Rows have length 1, or no entry at all."""
-        places = pc.index_in(bags.words.dictionary, self.words).fill_null(-1).to_numpy()
-        columns = places[bags.words.indices.to_numpy()]
-        known = np.flatnonzero(columns >= 0)
-        columns, starts = columns[known], np.searchsorted(known, bags.starts)
-        values = (1 + np.log(counts[known])) * weights[columns]
-        rows = np.repeat(np.arange(len(bags)), np.diff(starts))
-        values /= np.sqrt(np.bincount(rows, values * values))[rows]
-        return sparse.csr_matrix((values, columns, starts), (len(bags), len(self)))
+    def tfidf(self, bags: Bags) -> sparse.csr_matrix:
+        return self.weigh(bags, sublinear(bags.counts), self.idf)
+
+    def weigh(
+        self, bags: Bags, counts: np.ndarray, weights: np.ndarray, unknown_weight: float = 0
+    ) -> sparse.csr_matrix:
+        """Each count times its word's weight. Rows have length 1, or no entry at all.
+
+        Words that the vocabulary lacks count towards that length with `unknown_weight`.
+        """
+        columns = self.places(bags.words.dictionary).take(bags.words.indices.to_numpy())
+        values = np.append(weights, unknown_weight).take(columns)
+        values *= counts
+        filled = np.flatnonzero(np.diff(bags.starts))
+        lengths = np.sqrt(np.add.reduceat(values * values, bags.starts[filled]))
+        values /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(bags.starts)[filled])
+        values[columns == len(self)] = 0
+        matrix = sparse.csr_matrix((values, columns, bags.starts.copy()), (len(bags), len(self) + 1))
+        matrix.eliminate_zeros()
+        return sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), (len(bags), len(self)))
+
+
+def sublinear(counts: np.ndarray) -> np.ndarray:
+    return 1 + np.log(counts)
 
 
 def inverse_frequency(frequencies: np.ndarray, texts: int) -> np.ndarray:
     return 1 + np.log((1 + texts) / (1 + frequencies))
 
 
-def count_vocabulary(bags: DataFrame, texts: int, limits: Limits) -> Vocabulary:
-    """One pass. Only the words that are kept reach the driver."""
+def count_vocabulary(rows: Rows, texts: int, limits: Limits) -> Vocabulary:
+    """One pass. Only the words that may be kept reach the driver."""
     least, most = limits.in_texts(texts)
-    totals = (
-        bags.mapInArrow(Shipped(_word_totals), "word string, texts long, uses long")
-        .groupBy("word")
-        .agg(F.sum("texts").alias("texts"), F.sum("uses").alias("uses"))
+    totals = rows.map_partitions(_word_totals).grouped(
+        lambda table: text_keys(table["word"].combine_chunks())
     )
-    kept = totals.where(F.col("texts").between(least, most)).orderBy(F.desc("uses"), "word")
-    lists = kept.limit(limits.max_features).agg(F.collect_list("word"), F.collect_list("texts"))
-    words, frequencies = lists.collect()[0]
-    if not words:
+    found = totals.fold(partial(_MostUsed.of, least, most, limits.max_features))
+    if not found or not len(found.totals):
         raise InputError(f"no word is in {least:g} to {most:g} texts: lower min-df or raise max-df")
-    order = pc.sort_indices(pa.array(words)).to_numpy()
-    return Vocabulary(pa.array(words).take(order), np.array(frequencies)[order], texts)
+    kept = found.totals.sort_by("word")
+    return Vocabulary(kept["word"].combine_chunks(), kept["texts"].to_numpy(), texts)
 
 
-def _word_totals(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for bags in map(Bags.of, batches):
+@dataclass(frozen=True)
+class _MostUsed:
+    totals: pa.Table
+    limit: int
+
+    @staticmethod
+    def of(least: float, most: float, limit: int, totals: pa.Table) -> _MostUsed:
+        totals = _summed([totals])
+        texts = totals["texts"].to_numpy()
+        return _MostUsed(totals[:0], limit).merge(
+            _MostUsed(totals.filter((least <= texts) & (texts <= most)), limit)
+        )
+
+    def merge(self, other: _MostUsed) -> _MostUsed:
+        totals = pa.concat_tables([self.totals, other.totals])
+        best = pc.sort_indices(totals, [("uses", "descending"), ("word", "ascending")])[: self.limit]
+        return _MostUsed(totals.take(best), self.limit)
+
+
+def _word_totals(tables: Tables) -> Iterator[pa.Table]:
+    parts = []
+    for bags in map(Bags.of, tables):
         word = bags.words.indices.to_numpy()
-        uses = np.bincount(word, bags.counts).astype(np.int64)
-        yield pa.record_batch({"word": bags.words.dictionary, "texts": np.bincount(word), "uses": uses})
+        texts, uses = np.bincount(word), np.bincount(word, bags.counts).astype(np.int64)
+        used = np.flatnonzero(texts)
+        parts.append(
+            pa.table({"word": bags.words.dictionary.take(used), "texts": texts[used], "uses": uses[used]})
+        )
+        if len(parts) == _TABLES_AT_A_TIME:
+            yield _summed(parts)
+            parts = []
+    if parts:
+        yield _summed(parts)
+
+
+def _summed(totals: list[pa.Table]) -> pa.Table:
+    by_word = pa.concat_tables(totals).group_by("word", use_threads=False)
+    sums = by_word.aggregate([("texts", "sum"), ("uses", "sum")])
+    return pa.table({"word": sums["word"], "texts": sums["texts_sum"], "uses": sums["uses_sum"]})

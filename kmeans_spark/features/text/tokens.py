@@ -17,9 +17,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.features.keys import text_keys
 from kmeans_spark.features.text.chinese import simplified
 from kmeans_spark.features.text.markup import without_markup
-from kmeans_spark.features.text.minhash import signatures, word_hashes
+from kmeans_spark.features.text.minhash import signatures
 
 TOKENIZERS = ("rjieba", "jieba", "space")
 LONGEST_WORD = 64
@@ -81,7 +82,7 @@ class Tokenizer:
         kept = np.flatnonzero(is_kept.take(spellings.indices.to_numpy()))
         spelling = spellings.indices.to_numpy()[kept]
         text = np.repeat(np.arange(len(plain), dtype=np.int32), lengths)[kept]
-        wording = signatures(word_hashes(normal).take(spelling), text, len(plain))
+        wording = signatures(text_keys(normal).take(spelling), text, len(plain))
         word = pc.index_in(normal, words).fill_null(-1).to_numpy().take(spelling)
         return Tokens(words, word[word >= 0], text[word >= 0], wording, scripts)
 

@@ -65,9 +65,10 @@ class ColumnCounts:
     is_zero_padded: bool = False
     lengths: set[int] = field(default_factory=set)  # the least and the most, of numbers written as text
     stored_in: set[int] = field(default_factory=set)  # see STORED_AS_NUMBERS
+    bytes: int = 0
 
     def count(self, cells: pa.Array, files: np.ndarray | int, date_format: str | None) -> None:
-        self.nulls = cells.null_count
+        self.nulls, self.bytes = cells.null_count, cells.nbytes
         if cell.is_text(cells):
             return self._count_text(cells, files, date_format)
         self.filled = len(cells) - int(cell.is_blank(cells).sum())
@@ -130,6 +131,7 @@ class ColumnCounts:
             self.is_zero_padded or other.is_zero_padded,
             self.lengths | other.lengths,
             self.stored_in | other.stored_in,
+            self.bytes + other.bytes,
         )
 
 

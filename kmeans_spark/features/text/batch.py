@@ -1,0 +1,211 @@
+"""From an input's cells to its articles: split once, held for later passes, and sorted into stories."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_spark.errors import InputError
+from kmeans_spark.features.expressions import where
+from kmeans_spark.features.keys import id_keys
+from kmeans_spark.features.row_counts import Reasons, RowCounts, reject_blank
+from kmeans_spark.features.text.articles import SIGNATURE, TEXT_KEY, VECTOR, keys_of, split
+from kmeans_spark.features.text.bags import bag_sizes
+from kmeans_spark.features.text.corpus import Corpus
+from kmeans_spark.features.text.embedding import embeddings
+from kmeans_spark.features.text.stories import ROW, Stories, find_stories, numbered
+from kmeans_spark.features.text.tokens import Tokenizer
+from kmeans_spark.io.read.cells import REASON, array_of, as_ids, is_blank, reject, usable, with_column
+from kmeans_spark.io.read.table import Table
+from kmeans_spark.io.read.values import ColumnFormat
+from kmeans_spark.language import say
+from kmeans_spark.options import Options
+from kmeans_spark.spark.rows import Gathered, LocalRows, Rows, Tables
+from kmeans_spark.spark.runtime import Runtime
+
+EMPTY = say("the text is empty")
+NO_WORDS = say("the text has only stop words, numbers or punctuation")
+NO_KNOWN_WORDS = say("the text shares no word with any topic")
+DAY = "__day"
+
+# An input within both of these is held in this process once split, which leaves it about as large.
+LOCAL_BYTES, LOCAL_ARTICLES = 1 << 28, 200_000
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """`columns` hold the text, and `embed` names a sentence model."""
+
+    columns: Sequence[str]
+    tokenizer: Tokenizer
+    embed: str | None
+
+    def texts(self, table: pa.Table) -> pa.Array:
+        """The columns as sentences in a row, without those that are blank. Empty if all are."""
+        cells = (array_of(table, name).cast(pa.string()) for name in self.columns)
+        first, *rest = (_without_blanks(each) for each in cells)
+        for each in rest:
+            first = pc.coalesce(pc.binary_join_element_wise(first, each, ".\n"), first, each)
+        return first.fill_null("")
+
+    def split(self, table: pa.Table, kept: Sequence[str]) -> Iterator[pa.Table]:
+        """In pieces, with the `kept` columns, REASON and what `articles.split` adds."""
+        texts = self.texts(table)
+        table = reject_empty(table.select([*kept, REASON]), texts)
+        if table[REASON].null_count < len(table):
+            texts = pc.if_else(array_of(table, REASON).is_null(), texts, "")
+        if self.embed:
+            table = table.append_column(VECTOR, as_cells(embeddings(texts, self.embed)))
+        for piece in split(table, texts, self.tokenizer):
+            yield reject(piece, bag_sizes(piece) == 0, NO_WORDS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """`rows` are all that were read. They have the id, the label and DAY, or with no id every column."""
+
+    table: Table
+    splitter: Splitter
+    id: str | None
+    label: str | None
+    date: str | None
+    date_format: ColumnFormat | None
+    rows: Rows
+    stories: Stories
+
+    def corpus(self, seed: int) -> Corpus:
+        """One article of each story."""
+        corpus = Corpus.of(self.rows.map(partial(originals, self.stories)), seed)
+        if not corpus.texts:
+            seen = self.rows.fold(Reasons.of)
+            self.counts(seen.counts if seen else {}, []).require_rows()
+        return corpus
+
+    def counts(self, reasons: Mapping[str | None, int], rejected: Sequence[pa.Table]) -> RowCounts:
+        """`rejected` are the parts of `rejected_texts`, by which the input's cells are found again."""
+        texts = pa.concat_tables(rejected) if rejected else None
+        return RowCounts(
+            reasons, self.table.rows.map(partial(_marked, self.splitter, texts)), self.table.types
+        )
+
+
+def text_columns(table: Table, names: Sequence[str], option: str) -> list[str]:
+    columns = list(dict.fromkeys(table.names.find(name, option) for name in names))
+    for name in columns:
+        if (found := table.types.field(name).type) != pa.string() and table.schema.column(name).filled:
+            raise InputError(f"{option}: the column {name!r} holds {found}, not text")
+    return columns
+
+
+def chosen_columns(table: Table, options: Options) -> list[str]:
+    text = options.text or "text"
+    if not options.text and table.names.get(text) is None:
+        raise InputError(f"name the column of text with --text: one of {', '.join(table.columns)}")
+    return text_columns(table, [text] if table.names.get(text) else text.split(","), "--text")
+
+
+def read_batch(
+    table: Table, splitter: Splitter, options: Options, date_format: ColumnFormat | None, runtime: Runtime
+) -> Batch:
+    """`date_format` is that of an earlier input, for dates that do not show their own."""
+    asked = {"--id": options.id, "--label": options.label, "--date": options.date}
+    id, label, date = (table.names.find(name, option) if name else None for option, name in asked.items())
+    if label in splitter.columns:
+        raise InputError(f"--label {label} is the column of text; a label is never fitted")
+    if date:
+        table.schema.require_readable(date, "date", "check --date, or pass --date-format")
+    date_format = table.schema.format(date, "date", date_format) if date else None
+    if options.where:
+        table = where(table, options.where, {}, runtime)
+    if id:
+        table = replace(table, rows=table.rows.map(partial(reject_blank, id)))
+
+    kept = list(dict.fromkeys(filter(None, [id, label]))) if id else table.columns
+    size = sum(table.schema.column(name).bytes for name in (*splitter.columns, *kept))
+    rows = table.rows.map_partitions(partial(_split_all, splitter, kept, date, date_format)).map_partitions(
+        numbered
+    )
+    is_small = size <= LOCAL_BYTES and table.count <= LOCAL_ARTICLES
+    rows = LocalRows(rows.collect()) if is_small else rows.cached(runtime, size)
+
+    columns = [TEXT_KEY, SIGNATURE, ROW, *([id] if id else ())]
+    signatures = runtime.hold(rows.map(lambda part: usable(part.select([*columns, REASON]))), table.count, 40)
+    if id:
+        _refuse_repeated_ids(signatures, id)
+    stories = find_stories(signatures.select(columns[:3]))
+    return Batch(
+        table=table,
+        splitter=splitter,
+        id=id,
+        label=label,
+        date=date,
+        date_format=date_format,
+        rows=rows,
+        stories=stories,
+    )
+
+
+def originals(stories: Stories, table: pa.Table) -> pa.Table:
+    chosen = stories.stands_for_story(table) & table[REASON].is_null().to_numpy()
+    return table if chosen.all() else table.filter(chosen)
+
+
+def rejected_texts(table: pa.Table) -> Gathered:
+    """The keys of the texts that were rejected for their words."""
+    is_for_words = pc.is_in(table[REASON], pa.array([str(NO_WORDS), str(NO_KNOWN_WORDS)]))
+    found = table.select([TEXT_KEY, REASON]).filter(is_for_words)
+    return Gathered([found.group_by(found.column_names).aggregate([])] if len(found) else [])
+
+
+def reject_empty(table: pa.Table, texts: pa.Array) -> pa.Table:
+    return reject(table, pc.binary_length(texts).to_numpy() == 0, EMPTY)
+
+
+def as_cells(vectors: np.ndarray) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+
+
+def _without_blanks(cells: pa.Array) -> pa.Array:
+    blank = is_blank(cells) | pc.utf8_is_space(cells).fill_null(False).to_numpy(zero_copy_only=False)
+    return pc.if_else(blank, None, cells) if blank.any() else cells
+
+
+def _split_all(
+    splitter: Splitter,
+    kept: Sequence[str],
+    date: str | None,
+    date_format: ColumnFormat | None,
+    tables: Tables,
+) -> Iterator[pa.Table]:
+    for table in tables:
+        if date and date_format:
+            yield from splitter.split(table.append_column(DAY, date_format.read(table, date)), [*kept, DAY])
+        else:
+            yield from splitter.split(table, kept)
+
+
+def _marked(splitter: Splitter, rejected: pa.Table | None, table: pa.Table) -> pa.Table:
+    texts = splitter.texts(table)
+    table = reject_empty(table, texts)
+    if rejected is None:
+        return table
+    reasons = rejected[REASON].take(pc.index_in(keys_of(texts), rejected[TEXT_KEY]))
+    return with_column(table, REASON, pc.coalesce(table[REASON], reasons))
+
+
+def _refuse_repeated_ids(rows: Rows, id: str) -> None:
+    def repeated(table: pa.Table) -> Gathered:
+        counts = as_ids(array_of(table, id)).value_counts()
+        return Gathered(counts.filter(pc.greater(counts.field("counts"), 1))[:1].to_pylist())
+
+    found = rows.select([id]).grouped(partial(id_keys, id)).fold(repeated)
+    for each in found.parts if found else ():
+        raise InputError(
+            f"--id: {id} {each['values']!r} is in {each['counts']} rows, and an id must be unique; "
+            "leave out --id"
+        )

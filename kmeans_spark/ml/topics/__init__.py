@@ -1,0 +1,1 @@
+"""The steps of `news` and `TopicFinder`."""

@@ -12,8 +12,8 @@ SENTENCES = {
     "k={k} is the only clustering that the range and the data allow.": "在给定的范围和数据下，只能取 k={k}。",
     "k={k}, because each cluster up to there tightens the fit much more than a further one does.": "取 k={k}：在此之前每多分一群，群内都明显更紧凑；再往下分，收效就小得多。",
     "The same holds for k={others}, with broader clusters.": "k={others} 也是如此，只是分得更粗。",
-    "k={k}, because it separates the rows well with few clusters; k={others} would do about as well, so choose by what you can act on.":
-        "取 k={k}：群数少，又分得清楚。k={others} 的效果也差不多，可以按业务上能否落地来选。",
+    "k={k}, because it best balances separation against the number of clusters; k={others} would do about as well, so choose by what you can act on.":
+        "取 k={k}：它在区分度和群数之间最均衡。k={others} 的效果也差不多，可以按业务上能否落地来选。",
     "k={k}, because it separates the rows best for its number of clusters.": "取 k={k}：兼顾群数来看，它分得最清楚。",
     "Separation is highest at the largest k tried, so a larger one may do better.": "区分度在试过的最大 k 处最高，更大的 k 可能更好。",
     "k={k}, because the fit stops tightening quickly there. Separation is weak at every k, as is usual for text.":
@@ -100,7 +100,7 @@ PAGE = {
     "refits agree at {score}": "重新拟合的一致性 {score}",
     "NMI, from 0 to 1": "NMI，取值 0 到 1",
     "Changed {group}": "换了{group}",
-    "{share} by behaviour": "因行为变化的占 {share}",
+    "{behaviour} by behaviour, {refit} by refit": "行为变化 {behaviour}，边界移动 {refit}",
     "since run {run}": "相比运行 {run}",
     "Rows rejected": "无法使用的行",
     "of {read:,} read": "共读取 {read:,} 行",
@@ -112,7 +112,7 @@ PAGE = {
     "{stories:,} without near copies": "去除近似重复后 {stories:,} 篇",
     "of {value}": "的{value}",
     "Stands out for": "突出特征", "Here": "本群", "Overall": "总体",
-    "Close to the overall figures in every column.": "各列都接近总体水平。",
+    "Stands out in no column": "没有突出的特征",
     "Keywords: {words}": "关键词：{words}",
     "Most typical": "最典型的文章", "Categories": "类别",
     "{count} others": "其余 {count} 个",

@@ -42,14 +42,14 @@ def strength(trait: Trait, position: int) -> float:
 
 
 def depths(trait: Trait) -> list[float]:
-    """From -1 to 1, in proportion to how far each figure shown is from the overall one.
+    """From -1 to 1, rising with how far each figure shown is from the overall one.
 
     A line reaches 1 only if some cluster stands a standard deviation out.
     """
     gaps = [0.0 if value is None else value - trait.overall for value in trait.values]
     widest = max(map(abs, gaps))
     reach = min(1.0, max((abs(each) for each in trait.contrasts if math.isfinite(each)), default=0.0))
-    return [reach * gap / widest if widest else 0.0 for gap in gaps]
+    return [reach * math.copysign(abs(gap / widest) ** 0.7, gap) if widest else 0.0 for gap in gaps]
 
 
 def separations(profile: Sequence[Trait], clusters: Sequence[Cluster]) -> dict[str, float]:

@@ -43,6 +43,13 @@ def test_names_say_what_is_high_and_low_in_both_languages():
     assert [set(name.split("、")) for name in chinese] == [{"收入高", "age 低"}, {"收入低", "age 高"}]
 
 
+def test_both_languages_pick_the_same_traits():
+    traits = [level("InternetService", "No", [1, 0]), level("Backup", "No internet service", [1, 0])]
+    traits += [number("a very long name for the monthly charges", [1.2, -1.2]), number("年龄", [1, -1])]
+    assert named(traits)[0] == "High 年龄, no internet service"
+    assert named(traits, language="zh")[0] == "年龄高、无 internet service"
+
+
 def test_a_name_tells_its_segment_from_the_nearest_one():
     """The first two are alike in all that is most striking about them."""
     traits = [number(column, [2, 2, -2, -2], overall=0) for column in ("wine", "meat", "fish")]

@@ -11,8 +11,8 @@ from kmeans_spark import cli
 def customers(rows=600):
     """Each column alone marks one group, so that every column is in a rule."""
     random = np.random.default_rng(0)
-    group = random.integers(0, 6, rows)
-    high = [(group == i) * 10 + random.random(rows) for i in range(4)]
+    group = random.integers(0, 7, rows)
+    high = [(group == i) * 10 + random.random(rows) for i in range(5)]
 
     def with_blanks(cells, blank):
         return [blank if random.random() < 0.04 else cell for cell in cells]
@@ -24,7 +24,8 @@ def customers(rows=600):
             "资产": [f"{x / 1e4:.2f}万" if x > 1e4 else f"{x:.0f}" for x in 9000 * high[1]],
             "order": with_blanks([f"{x:.2f}" for x in high[2]], "NaN"),
             "age": with_blanks([f"{20 + 4 * x:.1f}" for x in high[3]], "-999"),
-            "plan": with_blanks(np.where(group == 4, " Gold", "it's basic "), " "),
+            "visits": with_blanks([f"{x:.2f}" for x in high[4]], " "),
+            "plan": with_blanks(np.where(group == 5, " Gold", "it's basic "), " "),
         }
     )
 
@@ -45,7 +46,7 @@ def check_rules(frame, assignments, clusters):
 
 def test_rules_pick_in_spark_the_rows_that_were_counted(spark, tmp_path):
     customers().to_csv(tmp_path / "in.csv", index=False)
-    assignments, clusters = segment(tmp_path / "in.csv", tmp_path / "out", "--k", "6", "--weights", "plan=3")
+    assignments, clusters = segment(tmp_path / "in.csv", tmp_path / "out", "--k", "7", "--weights", "plan=3")
     assert all(name in " ".join(clusters["rule"]) for name in customers().columns[1:])
     check_rules(
         spark.read.csv(str(tmp_path / "in.csv"), header=True, inferSchema=True), assignments, clusters

@@ -170,8 +170,8 @@ class _Curve:
         others = sorted([i for i in others if scores[i] >= _ABOUT_AS_GOOD * scores[at]][:_MOST_ALTERNATIVES])
         if others:
             reason = say(
-                "k={k}, because it separates the rows well with few clusters; k={others} would do about as "
-                "well, so choose by what you can act on.",
+                "k={k}, because it best balances separation against the number of clusters; k={others} would "
+                "do about as well, so choose by what you can act on.",
                 k=ks[at],
                 others=self._listed(others),
             )

@@ -33,9 +33,13 @@ def names(
 
     An `earlier` name stays while it is fair, tells the segment from its neighbour, and clashes with no other.
     """
-    vocabulary = Vocabulary(encodings, check_language(language), is_rfm)
-    segments = _Segments([each for each in traits if each.fitted], len(numbers), vocabulary)
-    fresh = [segments.describe(position) for position in range(len(numbers))]
+    fitted = [each for each in traits if each.fitted]
+    english, segments = (
+        _Segments(fitted, len(numbers), Vocabulary(encodings, each, is_rfm))
+        for each in ("en", check_language(language))
+    )
+    # Chosen in one language, so that a segment is known by the same traits in both.
+    fresh = [segments.reworded(english.describe(position), position) for position in range(len(numbers))]
     kept = {
         position: phrases
         for position, number in enumerate(numbers)
@@ -86,6 +90,9 @@ class _Segments:
             chosen.append(max(offered, key=lambda each: self._merit(each, position, chosen, rivals)))
             rivals = [rival for rival in rivals if not self._tells(chosen[-1], position, rival)]
         return chosen
+
+    def reworded(self, phrases: Sequence[Phrase], position: int) -> list[Phrase]:
+        return [own for each in phrases for own in self._phrases[position] if own.trait is each.trait]
 
     def read(self, name: str, position: int, comma: str) -> list[Phrase] | None:
         """The phrases of a name, if all are still fair and one tells the segment from its neighbour."""
@@ -155,7 +162,7 @@ def _clashing(described: Sequence[Sequence[Phrase]]) -> set[int]:
 
 def _disagree(first: Phrase, i: int, second: Phrase, j: int) -> bool:
     if first.text == second.text:
-        return first.trait.level is None and are_far_apart(first.trait, i, j, leniency=1.2)
+        return first.trait.level is None and are_far_apart(first.trait, i, j, leniency=1.15)
     if first.grade is None or second.grade is None:
         return False
     return (first.grade - second.grade) * ((first.trait.values[i] or 0) - (first.trait.values[j] or 0)) < 0

@@ -12,6 +12,7 @@ from kmeans_spark.features.table.encoding import BLANK_NAME, Encoding, Number
 # In standard deviations from the overall figure.
 NOTABLE, _STRIKING = 0.3, 1.5
 _FAR_APART = 0.8
+_FAR_RATIO = 1.7  # between two amounts
 _TOLERANCE = 0.15  # how far past its limit a phrase that is already in use may go
 
 _LADDERS = {  # grades -3 to 3
@@ -43,7 +44,7 @@ _FORMS = {
     "zh": {
         "none": "无{}",
         "about": "{}约{}",
-        "yes": "{}：是",
+        "yes": "有{}",
         "level": "{}：{}",
         "other": "{}：非{}",
         "mostly": "{}居多",
@@ -149,20 +150,18 @@ class Vocabulary:
             level = ("no", "yes")[is_high] if (low, high) == (0, 1) else f"{high if is_high else low:g}"
         share += shift
         answer = _ANSWERS.get(level.lower())
+        if level.lower().startswith("no "):  # "No internet service" speaks for itself
+            answer, noun = False, level[3:].lower()
         shown = self._forms[BLANK_NAME] if level == BLANK_NAME else level
         if share < 0.05 and answer is None:
             return Phrase(self._text("other", noun, shown), trait)
         if share < 0.6:
             return None
-        if answer is not None:
-            text = self._text("yes" if answer else "none", noun)
-        else:  # "No internet service" speaks for itself
-            text = level.lower() if level.lower().startswith("no ") else self._text("level", noun, shown)
-        if share >= 0.8:
+        if answer is None:
+            text = self._text("level", noun, shown if share >= 0.8 else self._text("mostly", shown))
             return Phrase(text, trait)
-        if answer is None and not level.lower().startswith("no "):
-            return Phrase(self._text("level", noun, self._text("mostly", shown)), trait)
-        return Phrase(self._text("mostly", text), trait)
+        text = self._text("yes" if answer else "none", noun)
+        return Phrase(text if share >= 0.8 else self._text("mostly", text), trait)
 
     def _text(self, form: str, *words: str) -> str:
         return self._spaced(self._forms[form].format(*words))
@@ -179,9 +178,9 @@ def are_far_apart(trait: Figures, first: int, second: int, leniency: float = 1.0
     gap = abs(trait.contrasts[first] - trait.contrasts[second])
     if gap > _FAR_APART * leniency:
         return True
-    is_double = max(abs(one), abs(other)) > 2 * leniency * min(abs(one), abs(other))
+    is_multiple = max(abs(one), abs(other)) > _FAR_RATIO * leniency * min(abs(one), abs(other))
     is_amount = all(each is None or each >= 0 for each in trait.values)
-    return is_amount and is_double and (gap > 0.2 or abs(one - other) > trait.overall / 10)
+    return is_amount and is_multiple and (gap > 0.2 or abs(one - other) > trait.overall / 10)
 
 
 def _contrast(trait: Figures, position: int) -> float:

@@ -16,27 +16,31 @@ from kmeans_spark.io.read.counts import ColumnCounts
 from kmeans_spark.io.read.numbers import _EXPONENTS, COMMA
 from kmeans_spark.spark.sql import literal
 
+_is_workbook = re.compile(r"(?i)\.(xls[xmb]?|ods)$").search
 _is_plain = re.compile(r" *[-+]?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)? *").fullmatch
 
 
 def readings(prepared: PreparedTable) -> dict[str, str]:
     table, found = prepared.customers.table, {}
+    # A table that is loaded from a delimited file or a workbook holds its plain numbers as numbers.
+    is_untyped = table.schema.counts.separators or any(map(_is_workbook, table.schema.files))
     for each in prepared.preparation.features:
         name, format = table.names.find(each.name), prepared.parsed.formats[each.name]
         counts, stored = table.schema.column(name), table.types.field(name).type
-        has_odd_blanks = counts.filled + counts.nulls < table.reasons[None]  # such as NaN, NA or spaces
+        has_odd_blanks = counts.filled + counts.nulls < table.reasons[None]  # such as NaN or NA
+        # The reader of a delimited file has already made nulls of cells with only spaces.
+        may_have_spaces = has_odd_blanks or bool(counts.nulls and table.schema.counts.separators)
         sql = bare = column_sql(name)
         if name in prepared.customers.computed:
             sql = f"int({sql})" if stored == pa.bool_() and format.kind == "number" else sql
         elif format.kind != "number":
             sql = f"trim({sql})" if stored == pa.string() else sql
-            sql = f"nullif({sql}, '')" if has_odd_blanks and stored == pa.string() else sql
+            sql = f"nullif({sql}, '')" if may_have_spaces and stored == pa.string() else sql
         elif stored == pa.bool_():
             sql = f"int({sql})"
         else:
             if stored == pa.string():
-                # A table that is loaded from a delimited file holds its plain numbers as numbers.
-                is_loaded = table.schema.counts.separators and not (has_odd_blanks or counts.words)
+                is_loaded = is_untyped and not (may_have_spaces or counts.words)
                 digits = _digits(sql, counts, format.sign == COMMA)
                 sql = sql if is_loaded and digits == sql else f"try_cast({digits} AS DOUBLE)"
             sql = f"nanvl({sql}, NULL)" if has_odd_blanks else sql  # Spark ranks NaN above every number

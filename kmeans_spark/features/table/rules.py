@@ -20,6 +20,7 @@ from kmeans_spark.features.table.conditions import Condition, Group, Rule
 from kmeans_spark.features.table.encoding import Category, Encoding, Number, doubles
 
 MOST_CONDITIONS = 5
+_MOST_DEPTH = 2  # of ANDs and ORs within each other
 _LEAST_GAIN = 0.008  # in the correlation, for one more condition
 _ROUNDING_LOSS = 0.002  # in the correlation, for a rounder threshold
 _ROWS, _LEAST_SEGMENT_ROWS = 6_000, 400
@@ -162,7 +163,7 @@ class _Search:
             grown = self._revised(*max(map(self._best_in, _additions(rule)), key=lambda found: found[0]))
             if grown[0] < score + _LEAST_GAIN:
                 break
-            score, rule = grown
+            score, rule = self._pruned(*grown)
         for position in range(len(rule.conditions())):
             rule = self._rounded(*list(_replacements(rule))[position])
         return _in_reading_order(rule)
@@ -183,6 +184,14 @@ class _Search:
             found = self._best_in(list(_replacements(rule))[position][0])
             if found[0] > score + 1e-9:
                 score, rule = found
+        return score, rule
+
+    def _pruned(self, score: float, rule: Rule) -> tuple[float, Rule]:
+        """Drops a condition that later ones have made idle."""
+        for shorter in _removals(rule):
+            without = float(self._correlation(np.zeros(()), np.zeros(()), self._mask(shorter)))
+            if without > score - _LEAST_GAIN / 2:
+                return without, shorter
         return score, rule
 
     def _best_in(self, opening: _Opening) -> tuple[float, Rule]:
@@ -272,7 +281,8 @@ def _round_numbers(low: float, high: float, near: float) -> Iterator[float]:
 
 def _joined(operator: str, *parts: Rule) -> Rule:
     flat = [p.parts if isinstance(p, Group) and p.operator == operator else (p,) for p in parts]
-    return Group(operator, tuple(each for part in flat for each in part))
+    joined = tuple(each for part in flat for each in part)
+    return Group(operator, joined) if len(joined) != 1 else joined[0]
 
 
 def _subrules(rule: Rule) -> Iterator[tuple[_Opening, Rule]]:
@@ -292,6 +302,17 @@ def _replacements(rule: Rule) -> Iterator[tuple[_Opening, Condition]]:
     return ((opening, part) for opening, part in _subrules(rule) if isinstance(part, Condition))
 
 
+def _removals(rule: Rule) -> Iterator[Rule]:
+    for opening, group in _subrules(rule):
+        if isinstance(group, Group):
+            for i in range(len(group.parts)):
+                yield opening(_joined(group.operator, *group.parts[:i], *group.parts[i + 1 :]))
+
+
+def _depth(rule: Rule) -> int:
+    return 1 + max(map(_depth, rule.parts)) if isinstance(rule, Group) else 0
+
+
 def _additions(rule: Rule) -> Iterator[_Opening]:
     seen = set()
     for opening, part in _subrules(rule):
@@ -301,7 +322,8 @@ def _additions(rule: Rule) -> Iterator[_Opening]:
                 return at(_joined(operator, part, new))
 
             # An AND on one part of an AND is an AND on the whole.
-            if (shape := _in_reading_order(add(Condition("", "", ())))) not in seen:
+            shape = _in_reading_order(add(Condition("", "", ())))
+            if shape not in seen and _depth(shape) <= _MOST_DEPTH:
                 seen.add(shape)
                 yield add
 

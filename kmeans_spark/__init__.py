@@ -23,6 +23,8 @@ _MODULES = {
     "SegmenterModel": "ml.segmenter_model",
     "TextVectorizer": "ml.text_vectorizer",
     "TextVectorizerModel": "ml.text_vectorizer",
+    "TopicFinder": "ml.topic_finder",
+    "TopicFinderModel": "ml.topic_finder",
     "WardClustering": "ml.ward",
     "WardClusteringModel": "ml.ward",
     "evaluate": "ml.evaluation",

@@ -32,7 +32,7 @@ def vectors_of(preparation: TextPreparation, table: pa.Table) -> Matrix:
 
 
 def has_direction(vectors: Matrix) -> np.ndarray:
-    return vectors.any(axis=1) if isinstance(vectors, np.ndarray) else vectors.getnnz(axis=1) > 0
+    return np.asarray(vectors.any(axis=1)) if isinstance(vectors, np.ndarray) else vectors.getnnz(axis=1) > 0
 
 
 def with_vectors(preparation: TextPreparation, table: pa.Table) -> pa.Table:

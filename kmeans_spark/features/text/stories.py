@@ -47,7 +47,7 @@ class Stories:
     @property
     def copies(self) -> int:
         """Rows beyond one a story."""
-        return int(self.rows.sum()) - np.count_nonzero(self.keys == self.stories)
+        return int(self.rows.sum()) - int(np.sum(self.keys == self.stories))
 
     def largest(self, count: int) -> dict[int, int]:
         """Stories, to their rows."""

@@ -28,7 +28,15 @@ from kmeans_spark.ml.clustering.fitting import defined
 from kmeans_spark.ml.clustering.result import accounting_of, side_by_side
 from kmeans_spark.ml.topics import unfamiliar
 from kmeans_spark.ml.topics.figures import TopicFigures
-from kmeans_spark.ml.topics.findings import DISTANCE, NOVELTY, POSITION, Findings, legible, with_topics
+from kmeans_spark.ml.topics.findings import (
+    DISTANCE,
+    NOVELTY,
+    POSITION,
+    Findings,
+    added_columns,
+    legible,
+    with_topics,
+)
 from kmeans_spark.ml.topics.state import ADDED, Topics
 from kmeans_spark.report.content import (
     Accounting,
@@ -153,18 +161,6 @@ class Description:
     def _in_main_script(self, words: Mapping[str, float], texts: Sequence[str]) -> dict[str, float]:
         spelled = in_traditional(list(words), texts) if self._corpus.census.script > 0 else words
         return dict(zip(spelled, words.values(), strict=True))
-
-
-def added_columns(clusters: np.ndarray, names: Sequence[str], table: pa.Table) -> dict[str, Any]:
-    """Those of ADDED, after `with_topics`."""
-    positions = table[POSITION].to_numpy()
-    cells = [
-        pa.array(clusters[positions]),
-        table[DISTANCE],
-        pa.array(names, pa.string()).take(positions),
-        table[NOVELTY],
-    ]
-    return dict(zip(ADDED.names, cells, strict=True))
 
 
 def account(batch: Batch, preparation: TextPreparation, counts: RowCounts) -> Accounting:

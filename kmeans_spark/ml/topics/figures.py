@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain, islice, zip_longest
@@ -10,6 +11,8 @@ from typing import Any
 
 from kmeans_spark.features.text import keywords
 from kmeans_spark.features.text.chinese import simplified
+from kmeans_spark.io.csv_text import ADDED_QUOTE
+from kmeans_spark.ml.clustering.saved import SavedModel
 from kmeans_spark.report.content import Accounting, Cluster, ColumnTreatment, Soundness
 
 _LISTED_KEYWORDS = 15
@@ -20,6 +23,26 @@ class TopicFigures:
     clusters: Sequence[Cluster]  # their names are the model's to give
     accounting: Accounting
     soundness: Soundness | None = None
+    is_first: bool = True  # no run came before
+
+    @staticmethod
+    def of_table(saved: SavedModel, rows: Sequence[Mapping[str, str]]) -> TopicFigures:
+        """From the first release's clusters.csv, or from the names alone if there are no `rows`."""
+        rows = rows or [{"keywords": name} for name in saved.names]
+        clusters = [
+            Cluster(
+                number=number,
+                name="",
+                size=int(row.get("size", 0)),
+                keywords={word: 1 / rank for rank, word in enumerate(row["keywords"].split(", "), 1) if word},
+                examples=[re.sub(ADDED_QUOTE, "", row["typical_article"])]
+                if row.get("typical_article")
+                else [],
+            )
+            for number, row in zip(saved.names_by_number, rows, strict=True)
+        ]
+        total = sum(each.size for each in clusters)
+        return TopicFigures(clusters=clusters, accounting=Accounting(rows_read=total, rows_clustered=total))
 
     def named(self, names: Sequence[str]) -> list[Cluster]:
         return [replace(each, name=name) for each, name in zip(self.clusters, names, strict=True)]
@@ -51,6 +74,7 @@ class TopicFigures:
     def from_json(values: Mapping[str, Any]) -> TopicFigures:
         columns = [ColumnTreatment(**each) for each in values["accounting"]["columns"]]
         return TopicFigures(
+            is_first=values["is_first"],
             clusters=[Cluster(**each) for each in values["clusters"]],
             accounting=Accounting(**values["accounting"] | {"columns": columns}),
             soundness=values["soundness"] and Soundness(**values["soundness"]),
@@ -65,7 +89,7 @@ def _still_fits(name: str, words: list[str]) -> bool:
 def _joined(parts: list[Cluster]) -> Cluster:
     if len(parts) == 1:
         return parts[0]
-    weights: dict[str, float] = Counter()
+    weights: dict[str, float] = defaultdict(float)
     for part in parts:
         for word, weight in part.keywords.items():
             weights[word] += part.size * weight

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +22,7 @@ from kmeans_spark.features.text.timeline import DayCounts
 from kmeans_spark.features.text.topic_words import summed
 from kmeans_spark.io.read.cells import REASON, array_of, mask_of, usable
 from kmeans_spark.ml.clustering.labels import LabelCounts
-from kmeans_spark.ml.topics.state import Topics
+from kmeans_spark.ml.topics.state import ADDED, Topics
 from kmeans_spark.spark.rows import Gathered
 
 POSITION, DISTANCE, NOVELTY = "__position", "__distance", "__novelty"
@@ -35,6 +36,18 @@ def with_topics(topics: Topics, table: pa.Table) -> pa.Table:
     for name, values in zip((POSITION, DISTANCE, NOVELTY), topics.judge(table), strict=True):
         table = table.append_column(name, pa.array(values))
     return table
+
+
+def added_columns(clusters: np.ndarray, names: Sequence[str], table: pa.Table) -> dict[str, Any]:
+    """Those of ADDED, after `with_topics`."""
+    positions = table[POSITION].to_numpy()
+    cells = [
+        pa.array(clusters[positions]),
+        table[DISTANCE],
+        pa.array(names, pa.string()).take(positions),
+        table[NOVELTY],
+    ]
+    return dict(zip(ADDED.names, cells, strict=True))
 
 
 @dataclass(frozen=True)

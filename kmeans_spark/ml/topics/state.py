@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +49,11 @@ class Topics:
 
     def to_state(self) -> State:
         values, arrays = self.preparation.to_plain()
-        own = {"embed": self.splitter.embed, "novelty_limit": self.novelty_limit, "date": self.date}
+        own: dict[str, Any] = {
+            "embed": self.splitter.embed,
+            "novelty_limit": self.novelty_limit,
+            "date": self.date,
+        }
         own["date_format"] = self.date_format and self.date_format.to_json()
         return State(own | values, arrays | (self.words.to_arrays() if self.words else {}))
 

@@ -92,7 +92,7 @@ def fit_topics(table: Table, options: Options, last: SavedModel | None, runtime:
             else fitting.fit_anew(data, options)
         )
         fitted = clustering.fit.model
-        totals, stories, sizes = rows.fold(partial(_sums, preparation, fitted, batch.stories)) or ()
+        totals, stories, sizes = rows.fold(partial(_sums, preparation, fitted, batch.stories)) or []
         fit = replace(clustering.fit, sizes=sizes.total)
         words = TopicWords(preparation.vocabulary, totals.total, stories.total)
         if last and comparison:
@@ -123,12 +123,10 @@ def fit_topics(table: Table, options: Options, last: SavedModel | None, runtime:
         description = Description(batch, rows, corpus, topics)
         figures = description.figures(data, clustering.stability)
         if last:
-            figures = replace(
-                figures,
-                clusters=[
-                    replace(each, is_new=each.number not in last.model.clusters) for each in figures.clusters
-                ],
-            )
+            clusters = [
+                replace(each, is_new=each.number not in last.model.clusters) for each in figures.clusters
+            ]
+            figures = replace(figures, clusters=clusters, is_first=False)
         automatic = (
             {n: name for n, name in last.automatic_names.items() if n not in merged.values()} if last else {}
         )
@@ -184,7 +182,8 @@ def apply_topics(table: Table, options: Options, saved: SavedModel, runtime: Run
 def article_vectors(table: Table, options: Options, runtime: Runtime) -> Vectors:
     """The features that `fit_topics` would cluster."""
     batch, _, preparation, rows = _learn(table, options, None, runtime)
-    seen, rejected = rows.fold(lambda part: [Reasons.of(part), rejected_texts(part)]) or ()
+    found: Any = rows.fold(lambda part: [Reasons.of(part), rejected_texts(part)])
+    seen, rejected = found
     counts = batch.counts(seen.counts, rejected.parts)
     labels = [batch.table.types.field(batch.label)] if batch.label else []
     return Vectors(
@@ -230,7 +229,7 @@ def _learn(
         chosen_recipe(options),
     )
     splitter = Splitter(columns, tokenizer, options.embed and checked_model(options.embed))
-    batch = read_batch(table, splitter, options, earlier and earlier.date_format, runtime)
+    batch = read_batch(table, splitter, options, earlier.date_format if earlier else None, runtime)
     corpus = batch.corpus(options.seed)
     preparation = TextPreparation.learn(corpus, tokenizer, recipe)
     return batch, corpus, preparation, mapped_once(batch.rows, partial(with_vectors, preparation))
@@ -251,7 +250,7 @@ def _result(batch: Batch, saved: SavedModel, figures: TopicFigures, description:
         topic_report(saved, figures),
         sample=description.map_sample(),
         stories=description.most_copied(),
-        timeline=days and days.timeline(numbers),
+        timeline=days.timeline(numbers) if days else None,
     )
     rows, types = description.assignments(saved.names)
     return TopicResult(
@@ -263,7 +262,7 @@ def _result(batch: Batch, saved: SavedModel, figures: TopicFigures, description:
         id=batch.id,
         assignments=rows,
         types=types,
-        over_time=days and days.table(numbers, saved.names).to_dict("list"),
+        over_time=days.table(numbers, saved.names).to_dict("list") if days else None,
     )
 
 

@@ -12,8 +12,8 @@ from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.kernels.row_operations import distance, kernel_rows, read_only
 from kmeans_spark.core.kernels.threads import over_ranges
 
-TABLE_CELLS = 1_000_000  # distances held at a time
-_TILE = 128
+TABLE_CELLS = 1_000_000  # distances held at a time: 8 MB
+_TILE = 128  # tuned: rows that one loop runs across
 
 
 def distances_to(rows: Matrix, centers: np.ndarray, labels: np.ndarray, squared: bool = False) -> np.ndarray:

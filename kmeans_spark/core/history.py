@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-MAX_CENTER_BYTES = 16 * 2**20
+MAX_CENTER_BYTES = 16 * 2**20  # a model keeps them, for its summary
 
 
 @dataclass

@@ -10,7 +10,7 @@ from kmeans_spark.core.block import Block
 from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.kernels.row_operations import read_only
 
-FEW_SAMPLED = 5  # a cluster that the sample should hold fewer rows of may be missing from it
+FEW_SAMPLED = 5  # a cluster that the sample should hold fewer rows of is missed more often than e^-5
 _ROWS, _VALUES = 512, 100_000  # the most in a task's result, which keeps that under a megabyte
 
 
@@ -19,7 +19,8 @@ class Outliers:
     """A sample of about `size` rows out of `seen`, each drawn in proportion to its share of `total` cost.
 
     A row is in while its priority, weighted cost over a hash in (0, 1], beats total / size. So the
-    sample is the same however the rows were ordered or divided.
+    sample is the same however the rows were ordered or divided (priority sampling: Duffield, Lund and
+    Thorup, 2007).
     """
 
     block: Block

@@ -70,19 +70,21 @@ class Stats:
 
     def next_centers(self, spherical: bool) -> tuple[np.ndarray, bool, int]:
         """The means, whether the centres are there already, and how many have no rows."""
-        return _next_centers(self.centers, self.offsets, self.totals, spherical)
+        means = self.centers.copy()
+        return means, *_next_centers(self.centers, self.offsets, self.totals, spherical, means)
 
     def about(self, centers: np.ndarray) -> tuple[Stats, np.ndarray]:
         """The same rows in the same clusters, summed about other centres; and how far each moved."""
-        offsets, totals, moves = _shift(self.centers, self.offsets, self.totals, centers)
+        offsets, totals, moves = self.offsets.copy(), self.totals.copy(), np.empty(len(centers))
+        _shift(self.centers, centers, offsets, totals, moves)
         return Stats(centers, offsets, totals), moves
 
 
 @kernel
 def _next_centers(
-    centers: np.ndarray, offsets: np.ndarray, totals: np.ndarray, spherical: bool
-) -> tuple[np.ndarray, bool, int]:
-    result, settled, empty = centers.copy(), True, 0
+    centers: np.ndarray, offsets: np.ndarray, totals: np.ndarray, spherical: bool, result: np.ndarray
+) -> tuple[bool, int]:
+    settled, empty = True, 0
     for j in range(len(centers)):
         weight = totals[1, j]
         if totals[0, j] == 0 or weight <= 0:
@@ -101,19 +103,19 @@ def _next_centers(
             )
             if abs(result[j, column] - centers[j, column]) > noise + 4e-16 * abs(centers[j, column]):
                 settled = False
-    return result, settled, empty
+    return settled, empty
 
 
 @kernel
 def _shift(
-    old: np.ndarray, offsets: np.ndarray, totals: np.ndarray, new: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sum w|x - c - m|^2 = sum w|x - c|^2 - 2 m . sum w(x - c) + |m|^2 sum w."""
-    offsets, totals, moves = offsets.copy(), totals.copy(), np.zeros(len(old))
+    old: np.ndarray, new: np.ndarray, offsets: np.ndarray, totals: np.ndarray, moves: np.ndarray
+) -> None:
+    """In place. Sum w|x - c - m|^2 = sum w|x - c|^2 - 2 m . sum w(x - c) + |m|^2 sum w."""
     for j in range(len(old)):
         if totals[0, j] == 0:  # drop the rounding that departed rows left behind
             totals[1, j] = totals[2, j] = 0.0
-            offsets[j] = 0.0
+            for column in range(old.shape[1]):
+                offsets[j, column] = 0.0
         along, length = 0.0, 0.0
         for column in range(old.shape[1]):
             move = new[j, column] - old[j, column]
@@ -122,7 +124,6 @@ def _shift(
             offsets[j, column] -= totals[1, j] * move
         totals[2, j] = max(totals[2, j] - 2 * along + totals[1, j] * length, 0.0)
         moves[j] = np.sqrt(length)
-    return offsets, totals, moves
 
 
 @kernel

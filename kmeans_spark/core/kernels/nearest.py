@@ -32,8 +32,8 @@ from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.kernels.row_operations import add_offset, distance, tile_products
 from kmeans_spark.core.kernels.simd import GROUP, LANES, STRIP
 
-TILE = 256
-FAR = np.float32(1e37)
+TILE = 256  # tuned: rows whose scores are held at once
+FAR = np.float32(1e37)  # stands for infinity, which fast arithmetic may not meet
 _ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-30  # more than any sum of products loses below float32's least normal number
 
@@ -109,12 +109,14 @@ def scale_centers(centers: np.ndarray, dense: bool) -> ScaledCenters:
     scale = 1.0 / extent if extent > 1e-150 else 1.0
     padded = -(-k // GROUP) * GROUP
     factors = np.zeros((padded, width) if dense else (width, padded), np.float32)
-    offsets = np.full(padded, FAR, np.float32)
+    offsets = np.empty(padded, np.float32)
+    for j in range(k, padded):
+        offsets[j] = FAR
     for j in range(k):
         total = 0.0
         for column in range(width):
             value = (centers[j, column] - origin[column]) * scale
-            factors[(j, column) if dense else (column, j)] = -2 * value
+            factors[j if dense else column, column if dense else j] = -2 * value
             total += value * value
         offsets[j] = total
     return ScaledCenters(
@@ -149,8 +151,13 @@ def _two_lowest(
     scores: np.ndarray, offsets: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Runs across the rows, which vectorises whatever k is."""
-    lowest, second = np.full(count, FAR, np.float32), np.full(count, FAR, np.float32)
-    winner = np.zeros(count, np.int32)
+    lowest, second, winner = (
+        np.empty(count, np.float32),
+        np.empty(count, np.float32),
+        np.empty(count, np.int32),
+    )
+    for slot in range(count):
+        lowest[slot], second[slot], winner[slot] = FAR, FAR, 0
     for j in range(0, len(scores), GROUP):
         for slot in range(count):
             low, next_low, best = lowest[slot], second[slot], winner[slot]
@@ -175,9 +182,9 @@ def _safe_moves(
 ) -> np.ndarray:
     """The least (distance - own) / (sum of both scales); distance^2 >= (score + base) * shrink."""
     count = len(labels)
-    safe_moves, own_scales = np.full(count, FAR, np.float32), np.empty(count, np.float32)
+    safe_moves, own_scales = np.empty(count, np.float32), np.empty(count, np.float32)
     for slot in range(count):
-        own_scales[slot] = move_scales[labels[slot]] * scaled.scale
+        safe_moves[slot], own_scales[slot] = FAR, move_scales[labels[slot]] * scaled.scale
     for j in range(len(move_scales)):
         offset, other_scale = scaled.offsets[j], np.float32(move_scales[j] * scaled.scale + 1e-20)
         for slot in range(count):

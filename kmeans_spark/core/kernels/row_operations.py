@@ -155,7 +155,8 @@ def _sparse_products(rows: Any, which: np.ndarray, scaled: Any, buffers: Any, ou
     for slot in range(len(which)):
         start, stop = rows.starts[which[slot]], rows.starts[which[slot] + 1]
         longest = max(longest, stop - start)
-        products[:] = 0
+        for j in range(len(products)):
+            products[j] = 0
         for at in range(start, stop):
             value = np.float32(min(max(rows.values[at] * scaled.scale, -_LARGEST), _LARGEST))
             column = rows.columns[at]

@@ -1,7 +1,8 @@
 """The search for a large k, at the price of a few steps over every centre.
 
 It seeds three times too many clusters and merges the cheapest pairs. Between merges, Hartigan's method moves
-rows, each among a few near clusters only. Just once is every row compared with every centre.
+rows, each among a few near clusters only. Every row is compared with every centre only to
+renew those, which is seldom needed twice.
 """
 
 from __future__ import annotations
@@ -21,6 +22,8 @@ LARGE_K = 500
 _SEEDS_EACH, _MERGE_ROUNDS = 3, 3
 _CANDIDATES = 8
 _SWEEPS, _TOL = 20, 5e-4
+# Candidates go stale where noise outweighs the groups, so that the means travel far.
+_STALE, _PROBES, _MOST_RENEWALS = 0.15, 1000, 8
 _SEED_VALUES = 2**25  # past this there are fewer spare seeds, to bound memory
 
 
@@ -40,9 +43,21 @@ def many_centers(
         if count - len(partition.mass) < merges:  # rows whose candidates have all merged name no more pairs
             candidates = near_centers(block, partition.means(), _CANDIDATES)
     partition.sweep_among(candidates)
-    candidates, least = near_centers(block, partition.means(), _CANDIDATES), _TOL * partition.cost
-    for _ in range(_SWEEPS):
-        if partition.sweep_among(candidates)[0] <= least:
+    least = _TOL * partition.cost
+    for _ in range(_MOST_RENEWALS):
+        candidates = near_centers(block, partition.means(), _CANDIDATES)
+        for _ in range(_SWEEPS):
+            if partition.sweep_among(candidates)[0] <= least:
+                break
+        if _stale_share(block, partition, candidates) <= _STALE:
             break
     used = partition.mass > 0
     return metric.prepare(partition.means()[used]), np.bincount(partition.labels, minlength=len(used))[used]
+
+
+def _stale_share(block: Block, partition: Partition, candidates: np.ndarray) -> float:
+    """Of a few rows, the share for which one of the two nearest means is not a candidate."""
+    probes = np.arange(0, len(block), max(1, len(block) // _PROBES))
+    known = np.column_stack([partition.labels[probes], candidates[probes]])
+    nearest = near_centers(block, partition.means(), 2, probes)
+    return float(1 - (nearest[:, :, None] == known[:, None]).any(axis=2).all(axis=1).mean())

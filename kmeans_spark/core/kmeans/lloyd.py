@@ -57,6 +57,10 @@ class MeanDescent(Descent):
     def cluster_costs(self) -> np.ndarray:
         return np.maximum(self.stats.squares, 0) * self._cost_per_square
 
+    @property
+    def cost(self) -> float:
+        return self._cost
+
     def step(self, use_momentum: bool) -> bool:
         means, cost = self._means, self.cost
         if self._empty and not self._partial:
@@ -82,14 +86,7 @@ class MeanDescent(Descent):
     def _move(self, centers: np.ndarray, share: float = 1.0) -> None:
         """Bounds fall by only `share` of what they must, so a few rows may lag until the next plain step."""
         stats, moves = self.stats.about(centers)
-        decrease = _bound_decrease(moves)
-        if share < 1:
-            decrease, self._deferred_decrease = (
-                share * decrease,
-                self._deferred_decrease + (1 - share) * decrease,
-            )
-        else:
-            decrease, self._deferred_decrease = decrease + self._deferred_decrease, np.zeros(len(decrease))
+        decrease = _bound_decrease(moves, share, self._deferred_decrease)
         self._adopt(stats.merge(self._assignment.update(centers, decrease)))
         self._exact = False
 
@@ -112,13 +109,20 @@ class MeanDescent(Descent):
     def _adopt(self, stats: Stats) -> None:
         self.stats, self.centers, self.labels = stats, stats.centers, self._assignment.labels
         self._means, self._settled, self._empty = stats.next_centers(self._spherical)
+        self._cost = max(sum(stats.squares.tolist()), 0.0) * self._cost_per_square
 
 
 @kernel
-def _bound_decrease(moves: np.ndarray) -> np.ndarray:
-    """What a margin can lose: the move of the row's centre, and the longest of any other."""
-    longest = moves.argmax()
-    decrease, others = moves + moves[longest], moves.copy()
-    others[longest] = 0
-    decrease[longest] = moves[longest] + others.max()
+def _bound_decrease(moves: np.ndarray, share: float, deferred: np.ndarray) -> np.ndarray:
+    """What a margin can lose: the move of the row's centre, and the longest of any other.
+
+    All but `share` of that is added to `deferred`, which a share of 1 clears.
+    """
+    longest, second, decrease = 0.0, 0.0, np.empty(len(moves))
+    for j in range(len(moves)):
+        longest, second = max(longest, moves[j]), max(second, min(longest, moves[j]))
+    for j in range(len(moves)):
+        whole = moves[j] + (second if moves[j] == longest else longest)
+        decrease[j] = share * whole if share < 1 else whole + deferred[j]
+        deferred[j] = deferred[j] + (1 - share) * whole if share < 1 else 0.0
     return decrease

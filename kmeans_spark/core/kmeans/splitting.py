@@ -1,4 +1,4 @@
-"""A good way to cut each cluster in two, found for all clusters at once."""
+"""A good way to cut each cluster in two, found for all clusters at once (after Boley, 1998)."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from kmeans_spark.core.kernels.nearest import subtract_pending
 from kmeans_spark.core.kernels.row_operations import add_offset, dot, kernel_centers, kernel_rows
 from kmeans_spark.core.metrics import Metric
 
-_POWER_STEPS = 6
-_CUT_ROUNDS = 2
-_BINS = 32
+# All tuned: a split need only be good enough to rank the clusters, and to start Lloyd's steps.
+_POWER_STEPS, _CUT_ROUNDS = 6, 2
+_BINS = 32  # places along an axis where it may be cut
 
 
 def split_clusters(
@@ -74,7 +74,9 @@ def _offset_sums(rows: Any, weights: np.ndarray, labels: np.ndarray, centers: np
 @kernel
 def _best_cuts(positions: np.ndarray, weights: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
     """Labels, plus k for the rows beyond the cut that leaves the least variance along the axis."""
-    low, high = np.full(k, np.inf), np.full(k, -np.inf)
+    low, high, cuts = np.empty(k), np.empty(k), np.empty(k, np.int32)
+    for j in range(k):
+        low[j], high[j], cuts[j] = np.inf, -np.inf, _BINS
     for i in range(len(labels)):
         j = labels[i]
         low[j], high[j] = min(low[j], positions[i]), max(high[j], positions[i])
@@ -85,9 +87,10 @@ def _best_cuts(positions: np.ndarray, weights: np.ndarray, labels: np.ndarray, k
         bins[i] = min(int(place * _BINS), _BINS - 1)
         mass[j, bins[i]] += weights[i]
         moment[j, bins[i]] += weights[i] * place
-    cuts = np.full(k, _BINS)
     for j in range(k):
-        all_mass, all_moment, near_mass, near_moment, best = mass[j].sum(), moment[j].sum(), 0.0, 0.0, 0.0
+        all_mass, all_moment, near_mass, near_moment, best = 0.0, 0.0, 0.0, 0.0, 0.0
+        for cut in range(_BINS):
+            all_mass, all_moment = all_mass + mass[j, cut], all_moment + moment[j, cut]
         for cut in range(_BINS - 1):
             near_mass += mass[j, cut]
             near_moment += moment[j, cut]

@@ -18,7 +18,7 @@ from kmeans_spark.core.medians.exact import EVEN_SPLIT, Clusters, by_cluster, re
 
 _KEY_BITS = 14  # of a float64 offset: its sign, its exponent and two bits more, so four bins to an octave
 _MIDDLE = 1 << (_KEY_BITS - 1)
-_MANY_CELLS = 4096  # past this, one bin to an octave
+_MANY_CELLS = 4096  # past this, one bin to an octave, which bounds a task's result
 _WEIGHT, _LOW, _HIGH = range(3)
 _ERROR_PER_TOL = 8  # the default tol then keeps centres within 0.1%
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,8 +51,12 @@ class DraftTree:
         costs = every.squares * self.metric.cost_per_square
         return TreeModel(self.metric, Nodes(self.parents, every.centers, every.sizes, costs), self.router)
 
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        return leaf_numbers(self.parents)
+
     def _labels(self, block: Block) -> np.ndarray:
-        return leaf_numbers(self.parents)[self.router.route(block.rows)]
+        return self._numbers[self.router.route(block.rows)]
 
     def _tally(self, block: Block) -> tuple[Stats, np.ndarray]:
         return Stats.of(block, self._labels(block), self.centers)

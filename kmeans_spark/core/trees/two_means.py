@@ -7,7 +7,8 @@ import numpy as np
 from kmeans_spark.core.block import Block, squared_lengths
 from kmeans_spark.core.metrics import Euclidean
 
-_STEPS = 20  # tuned: enough to rank the runs; the best one is finished afterwards
+# Tuned: enough steps to rank the runs, as the best one is finished afterwards. Small ones get more.
+_STEPS, _MOST_STEPS, _SMALL_VALUES = 6, 20, 40_000
 
 
 def random_pairs(block: Block, metric: Euclidean, count: int, random: np.random.Generator) -> np.ndarray:
@@ -26,7 +27,8 @@ def best_pair(block: Block, metric: Euclidean, pairs: np.ndarray, max_steps: int
     origin = np.average(block.rows, axis=0, weights=weights) if shifts else 0
     rows, pairs = block.rows - origin, pairs - origin
     all_sums, before = rows.T @ weights, None
-    for _ in range(min(_STEPS, max(max_steps, 1))):
+    steps = _MOST_STEPS if block.stored_values <= _SMALL_VALUES else _STEPS
+    for _ in range(min(steps, max(max_steps, 1))):
         left, right = pairs
         sides = rows @ (right - left).T > (squared_lengths(right) - squared_lengths(left)) / 2
         if before is not None and (sides == before).all():

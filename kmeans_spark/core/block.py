@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from kmeans_spark.errors import InputError
 
@@ -16,6 +16,11 @@ Matrix: TypeAlias = Any  # a 2-D float ndarray or a CSR matrix
 
 # Past this share of nonzeros, dense rows take about the same room and are much faster.
 _DENSE_ENOUGH = 0.3
+
+
+def is_sparse(rows: Matrix) -> bool:
+    """Without loading `scipy.sparse`, which is slow to import and which dense rows never need."""
+    return not isinstance(rows, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Block:
     def dense(self, which: np.ndarray | slice = slice(None)) -> np.ndarray:
         """A few rows as a float64 array, to serve as centres."""
         rows = self.rows[which]
-        return np.array(rows.toarray() if sparse.issparse(rows) else rows, dtype=np.float64)
+        return np.array(rows.toarray() if is_sparse(rows) else rows, dtype=np.float64)
 
     def with_weights(self, weights: np.ndarray) -> Block:
         return Block(self.rows, weights, self.labels)
@@ -65,8 +70,8 @@ class Block:
         if len(blocks) == 1:
             return blocks[0]
         parts = [block.rows for block in blocks]
-        if any(map(sparse.issparse, parts)):
-            rows = sparse.vstack([sparse.csr_matrix(part) for part in parts], format="csr")
+        if any(map(is_sparse, parts)):
+            rows = scipy.sparse.vstack([scipy.sparse.csr_matrix(part) for part in parts], format="csr")
         else:
             rows = np.concatenate(parts)
         weighted = any(block.weights is not None for block in blocks)
@@ -84,7 +89,7 @@ def block_values(width: int) -> int:
 
 
 def squared_lengths(rows: Matrix) -> np.ndarray:
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         return np.asarray(rows.power(2, np.float64).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
 
@@ -93,13 +98,13 @@ def fingerprints(rows: Matrix) -> np.ndarray:
     """Each row's place along one fixed direction: the same for copies, and hardly ever for other rows."""
     direction = np.random.default_rng(0).random(rows.shape[1])
     # BLAS would round a row differently by its position.
-    return rows @ direction if sparse.issparse(rows) else np.einsum("ij,j->i", rows, direction)
+    return rows @ direction if is_sparse(rows) else np.einsum("ij,j->i", rows, direction)
 
 
 def as_rows(data: Any) -> Matrix:
     """Any matrix of numbers in the layout that the kernels read. Never changes `data`."""
-    if sparse.issparse(data):
-        rows = sparse.csr_matrix(data, dtype=np.float64)
+    if hasattr(data, "tocsr"):
+        rows = scipy.sparse.csr_matrix(data, dtype=np.float64)
         if not rows.has_canonical_format:
             rows = rows.copy()
             rows.sum_duplicates()

@@ -9,6 +9,7 @@ import numpy as np
 
 from kmeans_spark.core.block import Matrix, squared_lengths
 from kmeans_spark.core.kernels.compiling import kernel
+from kmeans_spark.core.kernels.nearest import TIE
 from kmeans_spark.core.kernels.row_operations import distance, kernel_rows, read_only
 from kmeans_spark.core.kernels.threads import over_ranges
 
@@ -58,7 +59,7 @@ def _two_lowest(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         for i in range(count):
             value, low = table[j, i], lowest[i]
             second[i] = min(second[i], max(value, low))
-            labels[i] = j if value < low else labels[i]
+            labels[i] = j if value < low * (1 - TIE) else labels[i]
             lowest[i] = min(low, value)
     return labels, lowest, second
 

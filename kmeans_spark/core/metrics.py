@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from kmeans_spark.core.assignment import Assignment
-from kmeans_spark.core.block import Block, Matrix, squared_lengths
+from kmeans_spark.core.block import Block, Matrix, is_sparse, squared_lengths
 from kmeans_spark.core.differences import difference_table, distances_to, two_nearest
 
 
@@ -33,7 +33,7 @@ class Metric(ABC):
 
     @abstractmethod
     def nearest(self, rows: Matrix, centers: np.ndarray) -> Nearest:
-        """Exact; the first centre wins a tie."""
+        """Exact; the first centre wins a tie, or a difference that is only rounding."""
 
     @abstractmethod
     def costs_to(self, rows: Matrix, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ class Euclidean(Metric):
         return distances_to(rows, centers, labels, squared=True) * self.cost_per_square
 
     def pairwise(self, rows: Matrix, centers: np.ndarray) -> np.ndarray:
-        if sparse.issparse(rows):
+        if is_sparse(rows):
             products, norms = np.ascontiguousarray((rows @ centers.T).T), squared_lengths(rows)
         else:
             rows, centers = rows - centers[0], centers - centers[0]
@@ -85,10 +85,10 @@ class Cosine(Euclidean):
         rows = rows.astype(np.float64, copy=False)
         lengths = np.sqrt(squared_lengths(rows))
         lengths[lengths == 0] = 1
-        if not sparse.issparse(rows):
+        if not is_sparse(rows):
             return rows / lengths[:, None]
         values = rows.data / np.repeat(lengths, np.diff(rows.indptr))
-        return sparse.csr_matrix((values, rows.indices, rows.indptr), shape=rows.shape)
+        return scipy.sparse.csr_matrix((values, rows.indices, rows.indptr), shape=rows.shape)
 
     def distances(self, costs: np.ndarray) -> np.ndarray:
         return costs

@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from kmeans_spark.core.block import Block, Matrix, squared_lengths
+from kmeans_spark.core.block import Block, Matrix, is_sparse, squared_lengths
 from kmeans_spark.core.metrics import Metric
 from kmeans_spark.errors import InputError
 
@@ -58,14 +57,14 @@ class Screen:
             raise InputError(f"{self.subject} holds a vector of length {found}; expected length {expected}.")
 
     def _unusable_values(self, rows: Matrix) -> np.ndarray | None:
-        values = rows.data if sparse.issparse(rows) else rows.reshape(-1)
+        values = rows.data if is_sparse(rows) else rows.reshape(-1)
         with np.errstate(all="ignore"):
             if float(values @ values) < LARGEST_VALUE**2:  # one fast sweep clears nearly every block
                 return None
             at = np.flatnonzero(~(np.abs(values, dtype=np.float64) <= LARGEST_VALUE))
         if not len(at):
             return None
-        if sparse.issparse(rows):
+        if is_sparse(rows):
             bad_rows, column = np.searchsorted(rows.indptr, at, side="right") - 1, rows.indices[at[0]]
         else:
             bad_rows, column = at // rows.shape[1], at[0] % rows.shape[1]

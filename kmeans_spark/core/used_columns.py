@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from kmeans_spark.core.block import Block, as_rows
+from kmeans_spark.core.block import Block, as_rows, is_sparse
 from kmeans_spark.core.history import MAX_CENTER_BYTES
 from kmeans_spark.core.model import Fit
 
@@ -17,14 +17,14 @@ class UsedColumns:
 
     def __init__(self, block: Block) -> None:
         self.block, self._width, self._used = block, block.width, None
-        if not sparse.issparse(rows := block.rows):
+        if not is_sparse(rows := block.rows):
             return
         used = np.zeros(block.width, bool)
         used[0] = used[rows.indices] = True
         if 3 * used.sum() < 2 * block.width:
             self._used = np.flatnonzero(used)
             places = (np.cumsum(used, dtype=np.int32) - 1)[rows.indices]
-            rows = sparse.csr_matrix((rows.data, places, rows.indptr), (len(block), len(self._used)))
+            rows = scipy.sparse.csr_matrix((rows.data, places, rows.indptr), (len(block), len(self._used)))
             self.block = replace(block, rows=as_rows(rows))
 
     def widen(self, centers: np.ndarray) -> np.ndarray:

@@ -49,3 +49,25 @@ def test_a_frontier_keeps_the_nearest_rows_that_fit_however_they_are_divided(par
         frontier = frontier.merge(other)
     assert frontier.radius == 0.109375  # the last quarter octave under 1000 / 9000
     assert frontier.block.rows[:, 0].tolist() == safe_moves[safe_moves < frontier.radius].tolist()
+
+
+@pytest.mark.parametrize("measure", ["euclidean", "manhattan"])
+def test_the_first_centre_wins_a_tie_in_whatever_order_its_terms_are_summed(measure):
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        center = random.random(37)
+        centers = np.array([random.permutation(center) for _ in range(6)])
+        assert METRICS[measure].nearest(np.zeros((1, 37)), centers).labels.tolist() == [0]
+
+
+@pytest.mark.parametrize("width", [3, 64, 3000])
+@pytest.mark.parametrize("distance", [1e-3, 1, 1e3])
+def test_rows_all_but_midway_between_two_centres(width, distance):
+    """Float32 cannot rank these, so its error bound must send each to float64."""
+    random = np.random.default_rng(width)
+    centers = random.random((5, width))
+    centers[:2] += 100 + 100 * distance  # far from the origin of the scores
+    axis, rows = centers[1] - centers[0], random.normal(size=(500, width)) * distance
+    along = np.geomspace(1e-6, 1e-3, 500) * random.choice([-1, 1], 500) * distance
+    rows += centers[:2].mean(axis=0) + np.outer(along - rows @ axis / (axis @ axis), axis)
+    assert EUCLIDEAN.nearest(rows, centers).labels.tolist() == (along > 0).astype(int).tolist()

@@ -34,6 +34,8 @@ from kmeans_spark.core.kernels.simd import GROUP, LANES, STRIP
 
 TILE = 256  # tuned: rows whose scores are held at once
 FAR = np.float32(1e37)  # stands for infinity, which fast arithmetic may not meet
+# Costs within this share tie, and the first centre wins: the order of a sum differs between processors.
+TIE = 1e-14
 _ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-30  # more than any sum of products loses below float32's least normal number
 
@@ -218,7 +220,7 @@ def _scan_tile(
             for j in range(len(centers)):
                 if j != first and not scores[j, slot] + offsets[j] > limit:
                     rival = distance(rows, i, centers, j, norms[j], True)
-                    if rival < square or (rival == square and j < best):
+                    if rival < square * (1 - TIE) or (rival <= square * (1 + TIE) and j < best):
                         best, square = j, rival
             labels[slot], gap = best, 0.0
         squares[slot], margins[slot], base[slot] = square, gap * from_scaled, min(floor, 1e30)

@@ -18,8 +18,6 @@ from kmeans_spark.core.metrics import Metric
 # A split is tried if it gains these shares of a centre's utility, which overstates the centre's loss,
 # since its neighbours move in.
 WORTH_TRYING, _LIKELY = 0.2, 0.6
-# Among wide rows they hardly do: on mixtures of 384 and 1,000 columns, no try under 0.7 saved `_PROGRESS`.
-_WORTH_TRYING_WIDE, _WIDE_ROW = 0.7, 128
 _PROGRESS = 3e-4  # the share of the cost that a try must save
 _MOST_ADDED = 128  # in one try; it bounds the table of distances between centres
 _STEPS, _TOL = 40, 3e-4  # with k centres
@@ -49,7 +47,6 @@ def search(block: Block, metric: Metric, best: Descent) -> Descent:
     """
     k = len(best.centers)
     patience = 5 if _is_cheap(block, k) else 2
-    worth = _WORTH_TRYING_WIDE if block.stored_values >= _WIDE_ROW * len(block) else WORTH_TRYING
     depth, failures, tried = min((k + 3) // 4, _MOST_ADDED), 0, 0
     while k > 1 and failures < patience and best.cost > 0:
         if failures == 0:
@@ -57,9 +54,9 @@ def search(block: Block, metric: Metric, best: Descent) -> Descent:
             halves, gains = split_clusters(block, metric, best.centers, best.labels, costs)
         ranked = np.argsort(-gains, kind="stable")[tried : tried + depth]
         least = np.sort(utilities)[: len(ranked)]
-        splits = ranked[gains[ranked] > max(_LIKELY, worth) * least]  # long shots would spoil likely ones
+        splits = ranked[gains[ranked] > _LIKELY * least]  # long shots would spoil likely ones
         if not len(splits):
-            splits = ranked[gains[ranked] > worth * least]
+            splits = ranked[gains[ranked] > WORTH_TRYING * least]
         if not len(splits):
             break
         centers = np.concatenate([best.centers, halves[1, splits]])

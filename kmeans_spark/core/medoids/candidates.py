@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from kmeans_spark.core.block import Block, fingerprints
+from kmeans_spark.core.block import Block, fingerprints, is_sparse
 from kmeans_spark.core.medians.exact import cluster_medians
 from kmeans_spark.core.medoids.swaps import Swaps, distance_table
 from kmeans_spark.core.metrics import Euclidean
@@ -34,9 +34,9 @@ def middles(swaps: Swaps) -> np.ndarray:
 
 def _means(points: Block, labels: np.ndarray, weights: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     count, k = len(points), len(otherwise)
-    sums = sparse.csc_matrix((weights, labels, np.arange(count + 1)), shape=(k, count)) @ points.rows
+    sums = scipy.sparse.csc_matrix((weights, labels, np.arange(count + 1)), shape=(k, count)) @ points.rows
     totals = np.bincount(labels, weights, k)[:, None]
-    sums = sums.toarray() if sparse.issparse(sums) else sums
+    sums = sums.toarray() if is_sparse(sums) else sums
     return np.divide(sums, totals, out=otherwise.copy(), where=totals > 0)
 
 

@@ -18,9 +18,9 @@ from kmeans_spark.core.quality.sample import LabelledSample
 from kmeans_spark.core.quality.silhouette import Silhouette, textbook_silhouettes
 from kmeans_spark.errors import InputError
 
-EXACT_ROWS = 20_000
-_ESTIMATE_ROWS = 6_000
-_PIECE_VALUES = 1 << 21
+# Tuned: the rows up to which all pairs are compared, and those of a quicker estimate.
+EXACT_ROWS, _ESTIMATE_ROWS = 20_000, 6_000
+_PIECE_VALUES = 1 << 21  # held at a time: 16 MB
 
 
 @dataclass(frozen=True)

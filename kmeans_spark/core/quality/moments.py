@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.spatial.distance import cdist
+import scipy
 
-from kmeans_spark.core.block import Matrix, squared_lengths
+from kmeans_spark.core.block import Matrix, is_sparse, squared_lengths
 
 # |x|² + |y|² - 2x·y leaves rounding noise for equal rows. Norms this much smaller push it below 0.
 NORM_SHRINK = 1 - 1e-14
-_TILE_CELLS = 1 << 16
+_TILE_CELLS = 1 << 16  # distances at a time, which stay in the cache
 
 
 def number_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -25,9 +24,9 @@ def number_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(labels, return_inverse=True)
 
 
-def membership(groups: np.ndarray, weights: np.ndarray, count: int) -> sparse.csc_array:
+def membership(groups: np.ndarray, weights: np.ndarray, count: int) -> scipy.sparse.csc_array:
     """The (count, rows) matrix whose product with rows gives each group's weighted sum."""
-    return sparse.csc_array((weights, groups, np.arange(len(groups) + 1)), shape=(count, len(groups)))
+    return scipy.sparse.csc_array((weights, groups, np.arange(len(groups) + 1)), shape=(count, len(groups)))
 
 
 def silhouette_values(own: np.ndarray, nearest: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -53,7 +52,7 @@ class Moments:
     def of(cls, rows: Matrix, weights: np.ndarray, labels: np.ndarray) -> Moments:
         ids, clusters = number_labels(labels)
         anchors: Any = 0.0
-        if not sparse.issparse(rows):
+        if not is_sparse(rows):
             # Measuring from a member of the cluster keeps the digits that a far origin would cancel.
             members = np.empty(len(ids), np.intp)
             members[clusters] = np.arange(len(clusters))
@@ -62,7 +61,7 @@ class Moments:
             rows = np.subtract(rows, spread, out=spread)
         totals = np.bincount(clusters, weights, len(ids))
         sums = membership(clusters, weights, len(ids)) @ rows
-        shifts = (sums.toarray() if sparse.issparse(sums) else sums) / totals[:, None]
+        shifts = (sums.toarray() if is_sparse(sums) else sums) / totals[:, None]
         squares = np.bincount(clusters, weights * squared_lengths(rows), len(ids))
         scatter = squares - totals * squared_lengths(shifts)
         scatter[scatter < squares * (1 - NORM_SHRINK)] = 0
@@ -138,7 +137,7 @@ class Spread:
         radii = self.distances / moments.weights
         worst = []
         for radius, mean in zip(radii, moments.means, strict=True):
-            gaps = cdist(mean[None], moments.means)[0]
+            gaps = scipy.spatial.distance.cdist(mean[None], moments.means)[0]
             worst.append(((radius + radii) / np.where(gaps > 0, gaps, np.inf)).max())
         return float(np.mean(worst))
 
@@ -146,7 +145,7 @@ class Spread:
 def _squared_distances(rows: Matrix, clusters: np.ndarray, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
     """Each row's squared distance to its own mean, and the least mean squared distance to the rows
     of another cluster, which is the squared distance to that cluster's mean plus its variance."""
-    dense = not sparse.issparse(rows)
+    dense = not is_sparse(rows)
     origin = np.median(moments.means, axis=0) if dense else 0.0
     means = moments.means - origin
     mean_norms = squared_lengths(means) * NORM_SHRINK

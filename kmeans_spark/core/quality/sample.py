@@ -6,13 +6,12 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from kmeans_spark.core.block import Block
+from kmeans_spark.core.block import Block, is_sparse
 from kmeans_spark.core.dataset import random_source
 from kmeans_spark.core.quality.moments import number_labels
 
-_ROWS_PER_CLUSTER = 50
+_ROWS_PER_CLUSTER = 50  # tuned
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class LabelledSample:
     @classmethod
     def of(cls, block: Block, labels: np.ndarray, size: int, seed: int) -> LabelledSample:
         # A block does not know its place in the data, so its content makes its draws its own.
-        values = block.rows.data if sparse.issparse(block.rows) else block.rows
+        values = block.rows.data if is_sparse(block.rows) else block.rows
         draws = random_source(seed, zlib.crc32(np.ascontiguousarray(values).data)).random(len(block))
         return cls(block, labels, draws / block.row_weights, size)._thinned()
 

@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.spatial.distance import cdist
+import scipy
 
-from kmeans_spark.core.block import Block, Matrix, squared_lengths
+from kmeans_spark.core.block import Block, Matrix, is_sparse, squared_lengths
 from kmeans_spark.core.kernels.threads import over_ranges, single_threaded_blas
 from kmeans_spark.core.quality.moments import NORM_SHRINK, Moments, membership, silhouette_values
 
-_JACKKNIFE_GROUPS = 20
-_TILE_ROWS = 64
+_JACKKNIFE_GROUPS = 20  # the standard error is then itself good to about a sixth
+_TILE_ROWS = 64  # tuned
 
 Distances = Callable[[slice], np.ndarray]
 
@@ -122,12 +121,12 @@ class _Tally:
 
 
 def _euclidean(rows: Matrix) -> Distances:
-    if not sparse.issparse(rows):
+    if not is_sparse(rows):
         rows = rows - np.median(rows, axis=0)
     norms = squared_lengths(rows)[:, None] * NORM_SHRINK
     ones = np.ones_like(norms)
-    if sparse.issparse(rows):
-        columns = sparse.csr_array(rows.T)
+    if is_sparse(rows):
+        columns = scipy.sparse.csr_array(rows.T)
 
         def squared(part: slice) -> np.ndarray:
             return (-2 * rows[part] @ columns).T.toarray(order="C") + norms + norms[part].T
@@ -146,9 +145,9 @@ def _euclidean(rows: Matrix) -> Distances:
 
 
 def _manhattan(rows: Matrix) -> Distances:
-    if not sparse.issparse(rows):
-        return lambda part: cdist(rows, rows[part], "cityblock")
-    columns = sparse.csc_array(rows)
+    if not is_sparse(rows):
+        return lambda part: scipy.spatial.distance.cdist(rows, rows[part], "cityblock")
+    columns = scipy.sparse.csc_array(rows)
     lengths = np.asarray(abs(rows).sum(axis=1)).ravel()
 
     def to_row(index: int) -> np.ndarray:

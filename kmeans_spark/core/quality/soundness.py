@@ -8,9 +8,8 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
 
-from kmeans_spark.core.block import Block, squared_lengths
+from kmeans_spark.core.block import Block, is_sparse, squared_lengths
 from kmeans_spark.core.dataset import Dataset, InMemory, random_source
 from kmeans_spark.core.kmeans.fit import fit_kmeans
 from kmeans_spark.core.metrics import METRICS
@@ -19,6 +18,7 @@ from kmeans_spark.core.quality.agreement import Agreement
 
 Fitter = Callable[[Dataset, Sequence[int]], list[Fit]]
 
+# All tuned. Each repeat is a whole fit, so there are few of them, on few rows and columns.
 STABLE = 0.7
 _REPEATS = 5
 _ROWS = 2_000
@@ -94,7 +94,7 @@ def _some_rows(sample: Block, k: int, random: np.random.Generator) -> Block:
 
 def _principal_components(block: Block, random: np.random.Generator) -> np.ndarray:
     """The rows along their leading axes, by subspace iteration, which keeps sparse rows sparse."""
-    rows = block.rows if sparse.issparse(block.rows) else block.rows - block.rows.mean(axis=0, dtype=float)
+    rows = block.rows if is_sparse(block.rows) else block.rows - block.rows.mean(axis=0, dtype=float)
     count = max(1, min(_COMPONENTS, block.width, len(block) - 1))
     scores = random.normal(size=(len(block), count))
     for _ in range(4):

@@ -21,7 +21,7 @@ from kmeans_spark.core.model import Fit, Model
 from kmeans_spark.core.trees.routes import Router, forks_of
 from kmeans_spark.errors import InputError
 
-_ROUNDING = 2e-15
+_ROUNDING = 2e-15  # a few units in the last place of a float64
 
 
 def leaves_of(parents: np.ndarray) -> np.ndarray:

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from kmeans_spark.core.block import Matrix, squared_lengths
+from kmeans_spark.core.block import Matrix, is_sparse, squared_lengths
 from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.kernels.row_operations import dot, kernel_rows
 from kmeans_spark.core.kernels.threads import over_ranges
 from kmeans_spark.core.metrics import Euclidean
 
-_CHUNK_CELLS = 1 << 21
+_CHUNK_CELLS = 1 << 21  # products held at a time: 16 MB
 
 
 class Router(ABC):
@@ -89,7 +89,7 @@ class Anchors(Router):
 
     @staticmethod
     def at(points: Matrix, nodes: np.ndarray) -> Anchors:
-        if sparse.issparse(points):
+        if is_sparse(points):
             return SparseAnchors(nodes, points.data.copy(), points.indices.copy(), points.indptr.copy())
         return Anchors(nodes, np.array(points, np.float64))
 
@@ -109,10 +109,12 @@ class SparseAnchors(Anchors):
 
     def route(self, rows: Matrix) -> np.ndarray:
         count, width = rows.shape
-        points = sparse.csr_matrix((self.points, self.columns, self.starts), shape=(len(self.nodes), width))
+        points = scipy.sparse.csr_matrix(
+            (self.points, self.columns, self.starts), shape=(len(self.nodes), width)
+        )
         halves, factors = squared_lengths(points) / 2, points.T.tocsr()
         nearest, step = np.empty(count, np.intp), max(1, _CHUNK_CELLS // len(self.nodes))
         for start in range(0, count, step):
-            products = (sparse.csr_matrix(rows[start : start + step]) @ factors).toarray()
+            products = (scipy.sparse.csr_matrix(rows[start : start + step]) @ factors).toarray()
             nearest[start : start + step] = (halves - products).argmin(axis=1)
         return self.nodes[nearest]

@@ -10,9 +10,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from kmeans_spark.core.block import Block
+from kmeans_spark.core.block import Block, is_sparse
 from kmeans_spark.core.dataset import MAX_SAMPLE_VALUES, Dataset, random_source
 from kmeans_spark.core.kernels.threads import single_threaded_blas
 from kmeans_spark.core.kmeans.lloyd import start_descent
@@ -89,7 +88,7 @@ def _points(
         return
     random = random_source(options.seed)
     center = first_seed(block, random)
-    if sparse.issparse(block.rows) and count * block.width > MAX_SAMPLE_VALUES:
+    if is_sparse(block.rows) and count * block.width > MAX_SAMPLE_VALUES:
         # So many centres would be too large, being dense. Rows stand in for them.
         yield thinned(block, metric.nearest(block.rows, center).costs, count, random), 0.0
         return

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from kmeans_spark.core.block import Block, Matrix, squared_lengths
+from kmeans_spark.core.block import Block, Matrix, is_sparse, squared_lengths
 
-_BAND = 256
+_BAND = 256  # rows of the table worked out at a time, which bounds the memory beside it
 
 
 class Merge(NamedTuple):
@@ -67,9 +67,8 @@ def _pair_costs(rows: Matrix, weights: np.ndarray) -> np.ndarray:
 
 
 def _squared_distances(some: Matrix, others: Matrix) -> np.ndarray:
-    if sparse.issparse(some):
+    if is_sparse(some):
         products = (others @ some.T).toarray().T
         return np.maximum(squared_lengths(some)[:, None] + squared_lengths(others) - 2 * products, 0)
-    from scipy.spatial.distance import cdist  # slow to import
 
-    return cdist(some, others, "sqeuclidean")
+    return scipy.spatial.distance.cdist(some, others, "sqeuclidean")

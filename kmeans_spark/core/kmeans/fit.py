@@ -13,7 +13,7 @@ from kmeans_spark.core.dataset import Dataset, InMemory
 from kmeans_spark.core.frontier import FrontierBudget
 from kmeans_spark.core.history import History
 from kmeans_spark.core.kernels.threads import single_threaded_blas
-from kmeans_spark.core.kmeans.large_k import LARGE_K
+from kmeans_spark.core.kmeans.large_k import searches_large_k
 from kmeans_spark.core.kmeans.lloyd import start_descent
 from kmeans_spark.core.kmeans.lloyd_distributed import mean_steps
 from kmeans_spark.core.kmeans.lloyd_large_k import large_k_steps
@@ -29,7 +29,7 @@ from kmeans_spark.core.sizing import check_size, warn_of_fewer
 from kmeans_spark.core.used_columns import UsedColumns
 from kmeans_spark.errors import InputError
 
-_STEPS_ON_SAMPLE = 30  # tuned: more would only fit the sample's noise
+_STEPS_ON_SAMPLE = 30  # tuned
 
 
 def fit_kmeans(data: Dataset, ks: Sequence[int], options: FitOptions) -> list[Fit]:
@@ -60,11 +60,10 @@ def _fit_each(data: Dataset, ks: list[int], options: FitOptions) -> dict[int, Fi
         return {k: used.widen_fit(fit) for k, fit in fits.items()}
     starts = []
     for k in ks:
-        sample = search_sample(data, k, options.seed)
+        sample = search_sample(data, k, options)
         for restart in range(options.restarts):
-            starts.append(
-                _start(data, sample, k, replace(options, seed=options.seed + 7919 * restart, restarts=1))
-            )
+            reseeded = replace(options, seed=options.seed + 7919 * restart, restarts=1)
+            starts.append(_start(data, sample, k, reseeded))
     best: dict[int, Fit] = {}
     for start, fit in zip(starts, finish(data, starts), strict=True):
         if start.k not in best or fit.cost < best[start.k].cost:
@@ -75,14 +74,14 @@ def _fit_each(data: Dataset, ks: list[int], options: FitOptions) -> dict[int, Fi
 def _start(data: Dataset, sample: Block, k: int, options: FitOptions) -> Start:
     metric = data.metric
     plain = options.init != "search" and (options.lloyd or not options.max_iter)
-    if sample is data.whole or plain or k >= LARGE_K:
+    if sample is data.whole or plain or searches_large_k(k, options):
         centers = find_centers(sample, metric, k, options)
         return Start(centers, k, metric, options, None if sample is data.whole else sample)
     # The sample is fitted like any input, so a large one is sampled in its turn.
     rough = replace(options, lloyd=False, max_iter=min(options.max_iter, _STEPS_ON_SAMPLE))
     inner = InMemory(sample, metric)
     centers = _fit_each(inner, [k], rough)[k].model.centers
-    if options.init == "search" and sample_rows(inner, k) < inner.count:
+    if options.init == "search" and sample_rows(inner, k, options) < inner.count:
         centers = search_again(sample, metric, centers)
     return Start(centers, k, metric, options, sample)
 
@@ -94,11 +93,9 @@ def finish(data: Dataset, starts: list[Start]) -> list[Fit]:
 
 def _steps(data: Dataset, start: Start) -> Generator[Any, Any, Fit]:
     metric, options = start.metric, start.options
-    searched = options.init == "search" and options.initial_centers is None
     if (
-        start.k >= LARGE_K
+        searches_large_k(start.k, options)
         and isinstance(metric, Euclidean)
-        and searched
         and options.tol
         and not options.lloyd
     ):

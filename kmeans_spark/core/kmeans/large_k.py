@@ -1,8 +1,8 @@
 """The search for a large k, at the price of a few steps over every centre.
 
 It seeds three times too many clusters and merges the cheapest pairs. Between merges, Hartigan's method moves
-rows, each among a few near clusters only. Every row is compared with every centre only to
-renew those, which is seldom needed twice.
+rows, each among a few near clusters. Every row is compared with every centre only to renew those, which is
+seldom needed twice.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from kmeans_spark.core.kernels.candidates import near_centers
 from kmeans_spark.core.kmeans.hartigan import Partition
 from kmeans_spark.core.kmeans.two_level import seed_in_groups
 from kmeans_spark.core.metrics import Metric
+from kmeans_spark.core.model import FitOptions
 
 # Tuned on sentence embeddings and on mixtures at k=1,000, to come within 0.5% of breathing k-means there.
 LARGE_K = 500
@@ -25,6 +26,10 @@ _SWEEPS, _TOL = 20, 5e-4
 # Candidates go stale where noise outweighs the groups, so that the means travel far.
 _STALE, _PROBES, _MOST_RENEWALS = 0.15, 1000, 8
 _SEED_VALUES = 2**25  # past this there are fewer spare seeds, to bound memory
+
+
+def searches_large_k(k: int, options: FitOptions) -> bool:
+    return k >= LARGE_K and options.init == "search" and options.initial_centers is None
 
 
 def many_centers(

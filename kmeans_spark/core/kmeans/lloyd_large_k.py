@@ -1,7 +1,8 @@
 """Lloyd iterations over all rows for a large k: one exact step a pass, in a bounded number of passes.
 
 With many centres most rows are near a boundary, so no frontier is worth fetching. The share of the cost that
-a step must save starts at 4 times `tol` and doubles with each pass, so there are under log2(1 / tol) passes.
+a step must save starts at 4 times `tol` and doubles with each pass, so log2(1 / tol) passes end any fit
+that has its k clusters.
 """
 
 from __future__ import annotations
@@ -97,7 +98,8 @@ def large_k_steps(start: Start, metric: Euclidean) -> Generator[_PassRequest, _P
         if options.max_iter and expected < np.inf:
             history.record(centers, total * metric.cost_per_square)
         means = stats.next_centers(metric.spherical)[0]
-        reseeded = _reseeded(means, stats, result.outliers, start.k, passes <= _LOOKS_FOR_FAR_ROWS)
+        seek_far = start.sample is not None and passes <= _LOOKS_FOR_FAR_ROWS
+        reseeded = _reseeded(means, stats, result.outliers, start.k, seek_far)
         if reseeded is not None and passes <= max(options.max_iter, _LOOKS_FOR_FAR_ROWS):
             centers, history, expected = metric.prepare(reseeded), History(), np.inf
             continue

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
+import scipy
 
 from kmeans_spark.core.block import Block, Matrix, as_rows, block_values
 from kmeans_spark.core.screening import Screen
@@ -83,10 +83,12 @@ class Layout:
         if len(indices) < len(values):  # dense rows among them
             indices = np.arange(len(values)) - np.repeat(starts[:-1], lengths)
             indices[np.repeat(sizes >= 0, lengths)] = cells.indices
-        rows = sparse.csr_matrix((values, indices, starts), shape=(len(widths), width))
+        rows = scipy.sparse.csr_matrix((values, indices, starts), shape=(len(widths), width))
         if not present.all():
             nulls = np.flatnonzero(~present)
-            rows = rows + sparse.csr_matrix((np.full(len(nulls), np.nan), (nulls, 0 * nulls)), rows.shape)
+            rows = rows + scipy.sparse.csr_matrix(
+                (np.full(len(nulls), np.nan), (nulls, 0 * nulls)), rows.shape
+            )
         return as_rows(rows)
 
 

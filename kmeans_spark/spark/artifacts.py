@@ -7,6 +7,7 @@ workers' path, so compiled packages work too, and no setting changes.
 from __future__ import annotations
 
 import json
+import re
 import sys
 import sysconfig
 import tarfile
@@ -21,6 +22,7 @@ import kmeans_spark
 from kmeans_spark.spark.kinds import session_of, spark_context
 
 _DRIVER_ONLY = {"jinja2", "pillow", "rich", "sqlglot", "vl-convert-python"}
+_TOP_MODULE = re.compile(r"(\w+)(/__init__)?\.py")
 _served: WeakSet[Any] = WeakSet()
 _lock = threading.Lock()
 
@@ -37,14 +39,16 @@ def ship_package(data: Any) -> None:
 
 
 def _ship(session: Any) -> None:
-    distributions = _distributions()
+    from kmeans_spark.spark.installation import installed_files
+
     package = Path(kmeans_spark.__file__).parent
-    workers = _ask_workers(session, {name: _modules(files) for name, files in distributions.items()})
+    workers = _ask_workers(session, _top_modules())
     same_binaries = workers["platform"] == [sys.implementation.cache_tag, sysconfig.get_platform()]
     files: dict[str, Path] = {}
     for name in workers["missing"]:
-        if same_binaries or not any(file.endswith((".so", ".pyd")) for file in distributions[name]):
-            files |= distributions[name]
+        its_files = installed_files(name)
+        if same_binaries or not any(file.endswith((".so", ".pyd")) for file in its_files):
+            files |= its_files
     if workers["version"] != kmeans_spark.__version__:
         files |= {f"{package.name}/{path.relative_to(package)}": path for path in package.rglob("*")}
     with tempfile.TemporaryDirectory() as folder:
@@ -58,22 +62,18 @@ def _ship(session: Any) -> None:
             session.addArtifacts(f"{archive}#{top}", archive=True)
 
 
-def _distributions() -> dict[str, dict[str, Path]]:
-    """The files of each installed package that workers may import."""
-    from kmeans_spark.spark.installation import dependencies, installed_files
+def _top_modules() -> dict[str, list[str]]:
+    """For each installed package that workers may need, the names that it is imported by."""
+    from kmeans_spark.spark.installation import dependencies
 
     try:
-        return {name: installed_files(name) for name in dependencies([], without=_DRIVER_ONLY)}
+        files = {name: metadata.files(name) or () for name in dependencies([], without=_DRIVER_ONLY)}
     except metadata.PackageNotFoundError:  # installed without its dependencies, or not installed
         return {}
-
-
-def _modules(files: dict[str, Path]) -> list[str]:
-    """The top-level names that a package's files can be imported by."""
-    sources = (
-        file.removesuffix("/__init__.py").removesuffix(".py") for file in files if file.endswith(".py")
-    )
-    return [name for name in sources if name.isidentifier()]
+    return {
+        name: [match[1] for file in paths if (match := _TOP_MODULE.fullmatch(str(file)))]
+        for name, paths in files.items()
+    }
 
 
 def _ask_workers(session: Any, modules: dict[str, list[str]]) -> dict[str, Any]:

@@ -10,12 +10,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
-from kmeans_spark.spark.kinds import is_spark_frame, session_of, spark_context
+from kmeans_spark.spark.kinds import spark_context
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import DataFrame
 
 _MOST_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _MOST_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
@@ -27,14 +27,13 @@ _MAY_RUN_PYTHON = re.compile("Python|Pandas|Arrow|RDD")
 
 
 @contextmanager
-def fitted_batches(data: DataFrame | SparkSession, width: int, cell_values: float = 1) -> Iterator[None]:
-    """For jobs on rows of at most `width` values, about `cell_values` to a cell.
+def fitted_batches(frame: DataFrame, width: int, cell_values: float = 1) -> Iterator[None]:
+    """For jobs on `frame`, with rows of at most `width` values, about `cell_values` to a cell.
 
-    The session's own limit wins, and so does its default where a frame calls the user's Python. Give the
-    session only for frames that you have read yourself.
+    The session's own limit wins, and so does its default where `frame` calls the user's Python.
     """
-    context = spark_context(data)
-    limit = _limit(data, width, cell_values) if context else None
+    context = spark_context(frame)
+    limit = _limit(frame, width, cell_values) if context else None
     if not context or limit is None:
         yield
         return
@@ -47,11 +46,11 @@ def fitted_batches(data: DataFrame | SparkSession, width: int, cell_values: floa
             context.setLocalProperty(_MOST_BYTES, before)  # type: ignore[arg-type]
 
 
-def _limit(data: DataFrame | SparkSession, width: int, cell_values: float) -> str | None:
-    plan = cast(Any, data)._jdf.queryExecution().optimizedPlan().toString() if is_spark_frame(data) else ""
+def _limit(frame: DataFrame, width: int, cell_values: float) -> str | None:
+    plan = frame._jdf.queryExecution().optimizedPlan().toString()
     if _MAY_RUN_PYTHON.search(plan):
         return None
     if cell_values >= _LONG_CELL:
         return _SMALL
-    rows = int(session_of(data).conf.get(_MOST_ROWS) or 0)
+    rows = int(frame.sparkSession.conf.get(_MOST_ROWS) or 0)
     return _UNLIMITED if 0 < rows * width <= _SAFE_BATCH_VALUES else None

@@ -136,10 +136,3 @@ class FrameSource:
             stored, sizes = np.array(first).T
             widths = np.maximum(stored, sizes)
         return int(widths[widths > 0][0]), bool((sizes < 0).all())
-
-
-def fold_frame(frame: DataFrame, partitions: int, parts: Callable, function: Callable):  # type: ignore[no-untyped-def]
-    """Being replaced by `fold_batches`."""
-    from types import SimpleNamespace
-
-    return SimpleNamespace(value=fold_batches(frame, function, partitions, parts), error=None)

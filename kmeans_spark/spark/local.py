@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from kmeans_spark.core.block import Block, Matrix, as_rows
 from kmeans_spark.errors import InputError
@@ -54,7 +54,9 @@ def vector_rows(vectors: Sequence[Any], width: int | None = None) -> Matrix:
     indices, values = zip(*map(_entries, vectors), strict=True)
     starts = np.cumsum([0, *map(len, indices)])
     return as_rows(
-        sparse.csr_matrix((np.concatenate(values), np.concatenate(indices), starts), (len(vectors), width))
+        scipy.sparse.csr_matrix(
+            (np.concatenate(values), np.concatenate(indices), starts), (len(vectors), width)
+        )
     )
 
 

@@ -15,7 +15,6 @@ from pyspark.sql import types as T
 
 from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
-from kmeans_spark.spark.actions import collect as collect
 from kmeans_spark.spark.arrow import Layout
 from kmeans_spark.spark.columns import Columns
 from kmeans_spark.spark.sql import identifier

@@ -31,7 +31,9 @@ def test_another_release_on_the_workers_is_named(frame, distributed, monkeypatch
 @pytest.mark.parametrize("cache", ["writable", "unwritable"])
 def test_kernels_do_not_compile_in_every_task(tmp_path, cache):
     package = tmp_path / "kmeans_spark"
-    shutil.copytree(Path(kmeans_spark.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        Path(kmeans_spark.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__", "prebuilt")
+    )
     variables = os.environ | {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(package / "errors.py/cache")}
     variables.pop("NUMBA_CACHE_DIR", None)
     if cache == "unwritable":  # a file in the folder's place stops root too
@@ -43,4 +45,4 @@ def test_kernels_do_not_compile_in_every_task(tmp_path, cache):
         run(sys.executable, PROGRAMS / "compiling.py", reuse, cwd=tmp_path, env=variables)
     )
     assert first > 0 and second == 0
-    assert any(package.rglob("*.nbi")) == (cache == "writable")
+    assert any(package.rglob("*.kernel")) == (cache == "writable")

@@ -6,6 +6,7 @@ import pickle
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -256,3 +257,9 @@ def test_a_missing_label_is_named_unless_the_fit_had_none(blobs):
             KMeans().fit(years).predict(rows)
     unnamed = KMeans(k=3).fit(pd.DataFrame(blobs[0]))
     assert unnamed.predict(years).tolist() == unnamed.predict(blobs[0]).tolist()
+
+
+def test_editors_see_every_public_name():
+    stub = Path(kmeans_spark.__file__).with_suffix(".pyi").read_text()
+    seen = {name: module for module, name in re.findall(r"from (\S+) import (\w+)", stub)}
+    assert seen == {name: getattr(kmeans_spark, name).__module__ for name in kmeans_spark.__all__}

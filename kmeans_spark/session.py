@@ -196,7 +196,7 @@ def _start(
     if not debug:
         defaults["spark.log.level"] = "OFF"
     settings = {key: value for key, value in defaults.items() if not conf.contains(key)}
-    if not is_submitted():
+    if not is_submitted() and "spark.app.name" not in given:
         settings["spark.app.name"] = f"kmeans-spark {name}"
     # The launcher has completed some, such as spark.jars with the packages.
     settings |= {key: given[key] for key in given if is_submitted() or not conf.contains(key)}

@@ -38,6 +38,8 @@ LOCAL_DEFAULTS = {
 }
 # spark-submit reads these before it starts the job, and nothing reads them later.
 LAUNCH_SETTINGS = r"spark\.(jars\.(packages|repositories)|driver\.(memory|extra(ClassPath|JavaOptions)))"
+# The launcher resolves these, and adds the packages' jars to them.
+LAUNCHER_LISTS = ("spark.jars", "spark.files", "spark.archives", "spark.submit.pyFiles")
 CLUSTER_VARIABLES = ("SPARK_REMOTE", "SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR")
 
 
@@ -198,8 +200,7 @@ def _start(
     settings = {key: value for key, value in defaults.items() if not conf.contains(key)}
     if not is_submitted() and "spark.app.name" not in given:
         settings["spark.app.name"] = f"kmeans-spark {name}"
-    # The launcher has completed some, such as spark.jars with the packages.
-    settings |= {key: given[key] for key in given if is_submitted() or not conf.contains(key)}
+    settings |= {key: given[key] for key in given if key not in LAUNCHER_LISTS or not conf.contains(key)}
     try:
         if remote:
             return _connect(remote, settings)

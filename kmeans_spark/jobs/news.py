@@ -19,6 +19,7 @@ def run(options: Options) -> None:
     if options.max_moved is not None and not options.id:
         raise InputError("--max-moved needs --id, to tell who moved")
     with runtime_of(options) as runtime:
+        runtime.reads_articles = True
         this_run = open_run(options, runtime, options.fresh)
         earlier = earlier_model(this_run)
         result = fit_topics(read_input(options, runtime), options, earlier, runtime)

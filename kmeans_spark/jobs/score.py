@@ -17,6 +17,7 @@ def run(options: Options) -> None:
         saved, model_run = named_model(options.model, runtime)
         options = replace(options, language=options.language or saved.settings.get("language"))
         this_run = open_run(options, runtime, fresh=True)
+        runtime.reads_articles = saved.job == "news"
         table = read_input(options, runtime)
         if saved.job == "news":
             return score_articles(table, options, saved, this_run, runtime)

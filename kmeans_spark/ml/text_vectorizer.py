@@ -140,7 +140,8 @@ class TextVectorizerModel(TextParams, Model):
 
 def _split(tokenizer: Tokenizer, tables: Tables) -> Iterator[pa.Table]:
     for table in tables:
-        yield from split(table.select([]), table["text"].combine_chunks(), tokenizer)
+        texts = table["text"].combine_chunks().cast(pa.string())
+        yield from (split(table[rows].select([]), texts[rows], tokenizer) for rows in slices(texts))
 
 
 def _features(preparation: TextPreparation, texts: pa.Array) -> list[Matrix]:

@@ -7,7 +7,9 @@ a large one.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -87,8 +89,9 @@ class LocalRows(Rows):
         return LocalRows(self._tables, (*self._steps, step))
 
     def fold(self, function: Callable[[pa.Table], T]) -> T | None:
-        results = list(map(function, self))
-        return reduce(merge, results) if results else None
+        results = _in_threads(function, self) if len(self._tables) > 1 else map(function, self)
+        first = next(results, None)
+        return None if first is None else reduce(merge, results, first)
 
     def cached(self, cleanup: ExitStack, size: int = 0) -> LocalRows:
         return LocalRows(list(self))
@@ -98,6 +101,20 @@ class LocalRows(Rows):
             if not isinstance(other, LocalRows):
                 return other.grouped(keys, self, *(each for each in others if each is not other))
         return LocalRows(list(as_one_table(table for rows in (self, *others) for table in rows.collect())))
+
+
+def _in_threads(function: Callable[[pa.Table], T], tables: Tables) -> Iterator[T]:
+    """`map`, on every core: Arrow and NumPy release the GIL. Only a few results wait at a time."""
+    from kmeans_spark.core.kernels.threads import single_threaded_blas, thread_count
+
+    with single_threaded_blas(), ThreadPoolExecutor(thread_count()) as pool:
+        waiting: deque[Future[T]] = deque()
+        for table in tables:
+            waiting.append(pool.submit(function, table))
+            if len(waiting) > thread_count():
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def run_steps(steps: Sequence[Step], tables: Tables) -> Iterator[pa.Table]:

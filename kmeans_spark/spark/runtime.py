@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from kmeans_spark.spark import distributed
+from kmeans_spark.spark.kinds import spark_context
 from kmeans_spark.spark.rows import LocalRows, Rows
 from kmeans_spark.spark.spark_rows import SparkRows
 
@@ -23,6 +24,12 @@ class Runtime(ExitStack):
         super().__init__()
         self._start = start
         self.running = running
+        self.reads_articles = False
+
+    @property
+    def is_this_machine(self) -> bool:
+        """Whether Spark has, or would have, just the cores that this process has."""
+        return self.running is None or getattr(spark_context(self.running), "master", None) == "local[*]"
 
     @property
     def spark(self) -> SparkSession:

@@ -21,7 +21,7 @@ def prose(random, words=200):
 def rows_of(texts):
     def step(tables):
         for table in tables:
-            yield from split(table, table["text"].combine_chunks(), Tokenizer.of("rjieba"))
+            yield split(table, table["text"].combine_chunks(), Tokenizer.of("rjieba"))
 
     rows = LocalRows([pa.table({"text": texts})]) if isinstance(texts, list) else SparkRows.of_frame(texts, 3)
     return rows.map_partitions(step).map_partitions(numbered)

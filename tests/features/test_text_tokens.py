@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from kmeans_spark import InputError
 from kmeans_spark.features.text import bags as text_bags
 from kmeans_spark.features.text.articles import split
-from kmeans_spark.features.text.bags import LEAD_WORDS, Bags
+from kmeans_spark.features.text.bags import LEAD_WORDS, Bags, slices
 from kmeans_spark.features.text.tokens import Tokenizer, dictionary_words
 
 SEGMENTERS = ["rjieba", "jieba"]
@@ -94,7 +94,8 @@ def test_dictionary_lines_lose_their_frequency_and_tag():
 
 
 def split_all(texts, tokenizer):
-    return pa.concat_tables(split(pa.table({"n": range(len(texts))}), pa.array(texts), tokenizer))
+    table, texts = pa.table({"n": range(len(texts))}), pa.array(texts)
+    return pa.concat_tables(split(table[rows], texts[rows], tokenizer) for rows in slices(texts))
 
 
 @given(st.lists(st.lists(st.sampled_from(["ab", "cd", "股市", "the", "é1"]), max_size=400), min_size=1))

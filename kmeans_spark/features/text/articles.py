@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_spark.features.text.bags import Bags, slices
+from kmeans_spark.features.text.bags import Bags
 from kmeans_spark.features.text.minhash import BINS
 from kmeans_spark.features.text.tokens import Tokenizer
 
@@ -21,22 +20,25 @@ OPENING, CLOSING = "__opening", "__closing"  # the text's first characters, and 
 OPENING_CHARS, _CLOSING_CHARS = 300, 150
 
 
-def split(table: pa.Table, texts: pa.Array, tokenizer: Tokenizer) -> Iterator[pa.Table]:
-    """The table in pieces, with a bag's columns and those above."""
-    for rows in slices(texts):
-        some, piece = texts[rows].fill_null(""), table[rows]
-        tokens = tokenizer.tokens(some)
-        signatures = [None, pa.py_buffer(tokens.signatures)]
-        plain = some.to_pylist()
-        added = {
-            **Bags.count(tokens).columns(),
-            TEXT_KEY: keys_of(some),
-            SIGNATURE: pa.Array.from_buffers(pa.binary(2 * BINS), len(some), signatures),
-            SCRIPT: tokens.scripts,
-            OPENING: pa.array([text[:OPENING_CHARS] for text in plain], pa.string()),
-            CLOSING: pa.array([text[OPENING_CHARS:][-_CLOSING_CHARS:] for text in plain], pa.string()),
-        }
-        yield pa.table([*piece.columns, *added.values()], [*piece.column_names, *added])
+def split(table: pa.Table, texts: pa.Array, tokenizer: Tokenizer) -> pa.Table:
+    """The table with a bag's columns and those above. `texts` should be one of `bags.slices`."""
+    texts = texts.fill_null("")
+    tokens = tokenizer.tokens(texts)
+    signatures = [None, pa.py_buffer(tokens.signatures)]
+    is_long = pc.greater(pc.utf8_length(texts), OPENING_CHARS + _CLOSING_CHARS)
+    added = {
+        **Bags.count(tokens).columns(),
+        TEXT_KEY: keys_of(texts),
+        SIGNATURE: pa.Array.from_buffers(pa.binary(2 * BINS), len(texts), signatures),
+        SCRIPT: tokens.scripts,
+        OPENING: pc.utf8_slice_codeunits(texts, 0, OPENING_CHARS),
+        CLOSING: pc.if_else(
+            is_long,
+            pc.utf8_slice_codeunits(texts, -_CLOSING_CHARS, 2**30),
+            pc.utf8_slice_codeunits(texts, OPENING_CHARS, OPENING_CHARS + _CLOSING_CHARS),
+        ),
+    }
+    return pa.table([*table.columns, *added.values()], [*table.column_names, *added])
 
 
 def excerpts_of(table: pa.Table) -> list[str]:

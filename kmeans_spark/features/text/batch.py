@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from kmeans_spark.features.expressions import where
 from kmeans_spark.features.keys import id_keys
 from kmeans_spark.features.row_counts import Reasons, RowCounts, reject_blank
 from kmeans_spark.features.text.articles import SIGNATURE, TEXT_KEY, VECTOR, keys_of, split
-from kmeans_spark.features.text.bags import bag_sizes
+from kmeans_spark.features.text.bags import bag_sizes, slices
 from kmeans_spark.features.text.corpus import Corpus
 from kmeans_spark.features.text.embedding import embeddings
 from kmeans_spark.features.text.stories import ROW, Stories, find_stories, numbered
@@ -53,16 +54,20 @@ class Splitter:
             first = pc.coalesce(pc.binary_join_element_wise(first, each, ".\n"), first, each)
         return first.fill_null("")
 
-    def split(self, table: pa.Table, kept: Sequence[str]) -> Iterator[pa.Table]:
-        """In pieces, with the `kept` columns, REASON and what `articles.split` adds."""
+    def pieces(self, table: pa.Table) -> Iterator[pa.Table]:
+        """Each with about as much text as is best split at a time."""
+        return (table[rows] for rows in slices(*(table[name].cast(pa.string()) for name in self.columns)))
+
+    def split(self, table: pa.Table, kept: Sequence[str]) -> pa.Table:
+        """The `kept` columns, REASON, and what `articles.split` adds."""
         texts = self.texts(table)
         table = reject_empty(table.select([*kept, REASON]), texts)
         if table[REASON].null_count < len(table):
             texts = pc.if_else(array_of(table, REASON).is_null(), texts, "")
         if self.embed:
             table = table.append_column(VECTOR, as_cells(embeddings(texts, self.embed)))
-        for piece in split(table, texts, self.tokenizer):
-            yield reject(piece, bag_sizes(piece) == 0, NO_WORDS)
+        table = split(table, texts, self.tokenizer)
+        return reject(table, bag_sizes(table) == 0, NO_WORDS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +85,7 @@ class Batch:
 
     def corpus(self, seed: int) -> Corpus:
         """One article of each story."""
-        corpus = Corpus.of(self.rows.map(partial(originals, self.stories)), seed)
+        corpus = Corpus.of(mapped_once(self.rows, partial(originals, self.stories)), seed)
         if not corpus.texts:
             seen = self.rows.fold(Reasons.of)
             self.counts(seen.counts if seen else {}, []).require_rows()
@@ -127,11 +132,13 @@ def read_batch(
 
     kept = list(dict.fromkeys(filter(None, [id, label]))) if id else table.columns
     size = sum(table.schema.column(name).bytes for name in (*splitter.columns, *kept))
-    rows = table.rows.map_partitions(partial(_split_all, splitter, kept, date, date_format)).map_partitions(
-        numbered
-    )
-    is_small = size <= LOCAL_BYTES and table.count <= LOCAL_ARTICLES
-    rows = LocalRows(rows.collect()) if is_small else rows.cached(runtime, size)
+    pieces = table.rows.map_partitions(partial(_in_pieces, splitter))
+    split_piece = partial(_split, splitter, kept, date, date_format)
+    if isinstance(pieces, LocalRows) or (size <= LOCAL_BYTES and table.count <= LOCAL_ARTICLES):
+        pieces = pieces.cached(runtime) if isinstance(pieces, LocalRows) else pieces
+        rows: Rows = LocalRows(list(numbered(mapped_once(pieces, split_piece).collect())))
+    else:
+        rows = pieces.map(split_piece).map_partitions(numbered).cached(runtime, size)
 
     columns = [TEXT_KEY, SIGNATURE, ROW, *([id] if id else ())]
     signatures = runtime.hold(rows.map(lambda part: usable(part.select([*columns, REASON]))), table.count, 40)
@@ -148,6 +155,14 @@ def read_batch(
         rows=rows,
         stories=stories,
     )
+
+
+def mapped_once(rows: Rows, function: Callable[[pa.Table], pa.Table]) -> Rows:
+    """Rows in this process keep the result. Spark works it out in each pass, which spares a second cache."""
+    if not isinstance(rows, LocalRows):
+        return rows.map(function)
+    found = rows.fold(lambda table: Gathered.of(function(table)))
+    return LocalRows(found.parts if found else [])
 
 
 def originals(stories: Stories, table: pa.Table) -> pa.Table:
@@ -175,18 +190,20 @@ def _without_blanks(cells: pa.Array) -> pa.Array:
     return pc.if_else(blank, None, cells) if blank.any() else cells
 
 
-def _split_all(
+def _in_pieces(splitter: Splitter, tables: Tables) -> Iterator[pa.Table]:
+    return chain.from_iterable(map(splitter.pieces, tables))
+
+
+def _split(
     splitter: Splitter,
     kept: Sequence[str],
     date: str | None,
     date_format: ColumnFormat | None,
-    tables: Tables,
-) -> Iterator[pa.Table]:
-    for table in tables:
-        if date and date_format:
-            yield from splitter.split(table.append_column(DAY, date_format.read(table, date)), [*kept, DAY])
-        else:
-            yield from splitter.split(table, kept)
+    table: pa.Table,
+) -> pa.Table:
+    if date and date_format:
+        return splitter.split(table.append_column(DAY, date_format.read(table, date)), [*kept, DAY])
+    return splitter.split(table, kept)
 
 
 def _marked(splitter: Splitter, rejected: pa.Table | None, table: pa.Table) -> pa.Table:

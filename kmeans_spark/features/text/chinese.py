@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 _HAN = np.arange(0x3400, 0xA000)
-_KANA = slice(0x3041, 0x30FB)
+_SIMPLIFIED, _TRADITIONAL, _KANA = 1, 2, 4
 
 
 def simplified(texts: Sequence[str]) -> tuple[list[str], np.ndarray]:
@@ -17,19 +17,20 @@ def simplified(texts: Sequence[str]) -> tuple[list[str], np.ndarray]:
 
     Japanese is left as it is.
     """
-    converted, scripts = list(texts), np.zeros(len(texts), np.int8)
-    for i, text in enumerate(texts):
-        if text.isascii():
-            continue
-        kinds = _kinds().take(np.frombuffer(text.encode("utf-32-le"), np.uint32), mode="clip")
-        _, traditional, simple, kana = np.bincount(kinds, minlength=4).tolist()
-        if kana > max(traditional, simple):
-            continue
-        scripts[i] = (traditional > simple) - (traditional < simple)
-        if traditional:
+    codes = np.frombuffer("\n".join([*texts, ""]).encode("utf-32-le"), np.uint32)
+    kinds = _kinds().take(codes, mode="clip")
+    edges = np.cumsum([0, *(len(text) + 1 for text in texts)])
+    present = np.bitwise_or.reduceat(kinds, edges[:-1])
+    converted, scripts = list(texts), -(present & _SIMPLIFIED).astype(np.int8)
+    for i in np.flatnonzero(present & (_TRADITIONAL | _KANA)).tolist():
+        counts = np.bincount(kinds[edges[i] : edges[i + 1]], minlength=_KANA + 1)
+        traditional, simple, kana = counts[[_TRADITIONAL, _SIMPLIFIED, _KANA]].tolist()
+        is_japanese = kana > max(traditional, simple)
+        scripts[i] = 0 if is_japanese else np.sign(traditional - simple)
+        if traditional and not is_japanese:
             # Taiwan's forms would damage simplified text: 显著 would become 显着. OpenCC stops at a NUL.
             converter = _converter("tw2s" if traditional > simple else "t2s")
-            converted[i] = converter.convert(text.replace("\0", " "))
+            converted[i] = converter.convert(texts[i].replace("\0", " "))
     return converted, scripts
 
 
@@ -47,13 +48,13 @@ def in_traditional(words: Sequence[str], texts: Sequence[str]) -> list[str]:
 
 @cache
 def _kinds() -> np.ndarray:
-    """By code point: 1 for a character that only the traditional script has, 2 simplified, 3 kana."""
-    kinds = np.zeros(_HAN[-1] + 2, np.intp)
+    """By code point, the one script that has the character, or 0."""
+    kinds = np.zeros(_HAN[-1] + 2, np.uint8)
     listed = "\n".join(map(chr, _HAN))
-    for kind, conversion in ((2, "s2tw"), (1, "t2s")):
+    for kind, conversion in ((_SIMPLIFIED, "s2tw"), (_TRADITIONAL, "t2s")):
         converted = np.frombuffer(_converter(conversion).convert(listed).encode("utf-32-le"), np.uint32)
         kinds[_HAN[converted[::2] != _HAN]] = kind
-    kinds[_KANA] = 3
+    kinds[0x3041:0x30FB] = _KANA
     return kinds
 
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from kmeans_spark.errors import InputError
+
+_ONE_AT_A_TIME = Lock()  # the model's tokenizer cannot be shared by threads
 
 
 def checked_model(model: str) -> str:
@@ -30,9 +33,10 @@ def checked_model(model: str) -> str:
 def embeddings(texts: pa.Array, model: str) -> np.ndarray:
     """A unit vector for each text."""
     coded = texts.dictionary_encode()
-    vectors = _load(model).encode(
-        coded.dictionary.to_pylist(), normalize_embeddings=True, show_progress_bar=False
-    )
+    with _ONE_AT_A_TIME:
+        vectors = _load(model).encode(
+            coded.dictionary.to_pylist(), normalize_embeddings=True, show_progress_bar=False
+        )
     return np.asarray(vectors, np.float32)[coded.indices.to_numpy()]
 
 

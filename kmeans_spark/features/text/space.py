@@ -15,13 +15,14 @@ from kmeans_spark.core.block import Block, Matrix
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.metrics import METRICS
 from kmeans_spark.features.text.articles import TEXT_KEY, VECTOR
-from kmeans_spark.features.text.bags import Bags
-from kmeans_spark.features.text.batch import NO_KNOWN_WORDS, as_cells
+from kmeans_spark.features.text.bags import COUNTS, WORDS, Bags
+from kmeans_spark.features.text.batch import NO_KNOWN_WORDS, as_cells, originals
 from kmeans_spark.features.text.corpus import Corpus, draws_of
 from kmeans_spark.features.text.preparation import TextPreparation
-from kmeans_spark.io.read.cells import reject
+from kmeans_spark.features.text.stories import ROW, Stories
+from kmeans_spark.io.read.cells import REASON, reject
 from kmeans_spark.spark.distributed import open_source
-from kmeans_spark.spark.rows import Gathered, LocalRows, Rows
+from kmeans_spark.spark.rows import Gathered, Rows
 from kmeans_spark.spark.runtime import Runtime
 
 
@@ -43,23 +44,17 @@ def with_vectors(preparation: TextPreparation, table: pa.Table) -> pa.Table:
     return reject(table, ~has_direction(vectors), NO_KNOWN_WORDS)
 
 
-def mapped_once(rows: Rows, function: Callable[[pa.Table], pa.Table]) -> Rows:
-    """Rows in this process keep the result. Spark works it out in each pass, which spares a second cache."""
-    if not isinstance(rows, LocalRows):
-        return rows.map(function)
-    found = rows.fold(lambda table: Gathered.of(function(table)))
-    return LocalRows(found.parts if found else [])
-
-
 def open_vectors(
-    rows: Rows, corpus: Corpus, preparation: TextPreparation, metric: str, runtime: Runtime
+    rows: Rows, stories: Stories, corpus: Corpus, preparation: TextPreparation, metric: str, runtime: Runtime
 ) -> Dataset:
-    """`rows` are the usable articles of `corpus`, after `with_vectors`."""
+    """One vector for each story. `rows` are all articles, after `with_vectors`."""
     first = vectors_of(preparation, corpus.sample[:1])
     width = first.shape[1]
     row_values = width if isinstance(first, np.ndarray) else corpus.entries / corpus.texts
+    columns = [VECTOR] if isinstance(first, np.ndarray) else [WORDS, COUNTS]
+    rows = rows.select([TEXT_KEY, ROW, REASON, *columns]).map(partial(originals, stories))
     if isinstance(first, np.ndarray):
-        rows = runtime.hold(rows.select([TEXT_KEY, VECTOR]), corpus.texts, width)
+        rows = runtime.hold(rows, corpus.texts, width)
     source = _VectorSource(rows, partial(vectors_of, preparation), corpus.texts, width, row_values)
     return runtime.enter_context(open_source(source, METRICS[metric]))
 

@@ -129,12 +129,11 @@ def _bands(table: pa.Table) -> pa.Table:
 
 
 def _bucket_pairs(table: pa.Table) -> pa.Table:
-    keys, buckets = table[TEXT_KEY].to_numpy(), table[_BUCKET].combine_chunks().dictionary_encode()
-    bucket = buckets.indices.to_numpy()
-    least = np.full(len(buckets.dictionary), np.iinfo(np.int64).max)
-    np.minimum.at(least, bucket, keys)
-    is_pair = least[bucket] != keys
-    return pa.table({TEXT_KEY: keys[is_pair], _OTHER: least[bucket][is_pair]})
+    order = np.argsort(table[_BUCKET].to_numpy())
+    keys, buckets = table[TEXT_KEY].to_numpy()[order], table[_BUCKET].to_numpy()[order]
+    starts = np.flatnonzero(np.append(True, buckets[1:] != buckets[:-1]))
+    least = np.repeat(np.minimum.reduceat(keys, starts), np.diff(starts, append=len(keys)))
+    return pa.table({TEXT_KEY: keys[least != keys], _OTHER: least[least != keys]})
 
 
 def _likeliest_pairs(table: pa.Table) -> pa.Table:

@@ -26,4 +26,6 @@ class Sum:
     total: Any
 
     def merge(self, other: Sum) -> Sum:
+        if isinstance(self.total, np.ndarray):  # in place, as it may be large
+            return Sum(np.add(self.total, other.total, out=self.total))
         return Sum(self.total + other.total)

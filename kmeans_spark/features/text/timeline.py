@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import pyarrow as pa
 
 from kmeans_spark.report.content import Timeline
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PERIODS = {"day": "D", "week": "W", "month": "M", "year": "Y"}
 _MOST_PERIODS = 92
@@ -32,6 +35,8 @@ class DayCounts:
 
     def table(self, numbers: Sequence[int], names: Sequence[str]) -> pd.DataFrame:
         """A row for each topic on each day that has articles. `share` is of that day's."""
+        import pandas as pd
+
         days = sorted({day for _, day in self.counts if day})
         topics = list(zip(numbers, names, strict=True))
         rows = [(day, number, name, self.counts[number, day]) for day in days for number, name in topics]
@@ -40,6 +45,8 @@ class DayCounts:
 
     def timeline(self, numbers: Sequence[int]) -> Timeline | None:
         """By the shortest period that keeps the chart legible."""
+        import pandas as pd
+
         table = self.table(numbers, [""] * len(numbers))
         if table.empty:
             return None

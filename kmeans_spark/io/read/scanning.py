@@ -33,23 +33,28 @@ if TYPE_CHECKING:
 # An input within both of these is read in this process.
 LOCAL_BYTES, LOCAL_FILES = 1 << 25, 256
 _PACKING = 4  # about how much larger a compressed or columnar file is once unpacked
+# Articles are few rows for their bytes, and are split in threads as fast as in tasks on the same cores.
+_ARTICLES_TIMES, _ARTICLES_PACKING = 8, 2
 _TASK_BYTES, _FILE_COST_BYTES = 1 << 27, 1 << 15
 # Spark hands over a remote file whole up to this size, and a larger one by lines or by rows.
 WHOLE_BYTES = 1 << 27
 _NANOS_AS_LONG = "spark.sql.legacy.parquet.nanosAsLong"
 
 
-def is_small(source: Files, form: Format) -> bool:
-    size = sum(
-        each.size * (_PACKING if is_packed(each.path) or not form.is_lines else 1) for each in source.files
-    )
+def is_small(source: Files, form: Format, runtime: Runtime) -> bool:
     is_here = isinstance(source.root.files, LocalFiles)
-    return size <= LOCAL_BYTES and len(source.files) <= (LOCAL_FILES if is_here else LOCAL_FILES // 16)
+    limit, packing = LOCAL_BYTES, _PACKING
+    if runtime.reads_articles and is_here and runtime.is_this_machine:
+        limit, packing = _ARTICLES_TIMES * LOCAL_BYTES, _ARTICLES_PACKING
+    size = sum(
+        each.size * (packing if is_packed(each.path) or not form.is_lines else 1) for each in source.files
+    )
+    return size <= limit and len(source.files) <= (LOCAL_FILES if is_here else LOCAL_FILES // 16)
 
 
 def scan(source: Files, form: Format, runtime: Runtime) -> Rows:
     """Tables of cells, each with the columns and types of its own file."""
-    if is_small(source, form):
+    if is_small(source, form, runtime):
         pieces = (Piece(each, 0, each.size, source.location(each).read_bytes()) for each in source.files)
         return LocalRows(list(form.tables(pieces)))
     context = spark_context(runtime.spark)

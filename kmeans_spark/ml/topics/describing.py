@@ -15,12 +15,12 @@ from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.quality.measures import measure
 from kmeans_spark.features.row_counts import RowCounts
 from kmeans_spark.features.text.articles import TEXT_KEY, excerpts_of
-from kmeans_spark.features.text.batch import Batch
+from kmeans_spark.features.text.batch import Batch, mapped_once
 from kmeans_spark.features.text.chinese import in_traditional
 from kmeans_spark.features.text.corpus import Corpus
 from kmeans_spark.features.text.keywords import keywords
 from kmeans_spark.features.text.preparation import DIMENSIONS, TextPreparation
-from kmeans_spark.features.text.space import has_direction, mapped_once, vectors_of
+from kmeans_spark.features.text.space import has_direction, vectors_of
 from kmeans_spark.features.text.stories import Stories
 from kmeans_spark.io.read.cells import REASON, usable
 from kmeans_spark.language import say
@@ -54,7 +54,7 @@ log = logging.getLogger(__name__)
 STORY = pa.field("story", pa.int64())
 
 _MAP_ROWS = 5_000
-_EXCERPTS = 200  # of a topic, to see how it uses its words
+_EXCERPTS = 150  # of a topic, to see how it uses its words
 _MOST_COPIED = 10
 # Silhouettes in the default dimensions: shuffled words give up to 0.03, a paper's sections 0.06 to 0.17.
 _MODERATE, _DISTINCT = 0.05, 0.09

@@ -24,8 +24,8 @@ def assigned(topics: Topics, names: Sequence[str], *texts: pa.Array) -> pa.Table
     """The columns of ADDED, from the model's columns of text. Null for an article that the jobs reject."""
     cells = pa.table([*texts, pa.nulls(len(texts[0]), pa.string())], [*topics.splitter.columns, REASON])
     parts = [ADDED.empty_table()]
-    for piece in topics.splitter.split(cells, []) if len(cells) else ():
-        piece = with_topics(topics, with_vectors(topics.preparation, piece))
+    for piece in topics.splitter.pieces(cells) if len(cells) else ():
+        piece = with_topics(topics, with_vectors(topics.preparation, topics.splitter.split(piece, [])))
         rows = pa.array(np.arange(len(piece)), mask=piece[REASON].is_valid().to_numpy())
         parts.append(pa.table(added_columns(topics.model.clusters, names, piece), ADDED).take(rows))
     return pa.concat_tables(parts)

@@ -23,6 +23,7 @@ from kmeans_spark.features.text.batch import (
     Splitter,
     as_cells,
     chosen_columns,
+    mapped_once,
     originals,
     read_batch,
     rejected_texts,
@@ -34,7 +35,6 @@ from kmeans_spark.features.text.embedding import checked_model
 from kmeans_spark.features.text.preparation import TextPreparation
 from kmeans_spark.features.text.space import (
     has_direction,
-    mapped_once,
     open_vectors,
     vectors_of,
     with_vectors,
@@ -76,8 +76,9 @@ def fit_topics(table: Table, options: Options, last: SavedModel | None, runtime:
     earlier = Topics.of(last) if last else None
     with step("Preparing the features"):
         batch, corpus, preparation, rows = _learn(table, options, earlier, runtime)
-        firsts = rows.map(partial(originals, batch.stories))
-        data = open_vectors(firsts, corpus, preparation, fitting.metric_of(options, "cosine"), runtime)
+        data = open_vectors(
+            rows, batch.stories, corpus, preparation, fitting.metric_of(options, "cosine"), runtime
+        )
         if options.k[0] > data.count and batch.stories.copies:
             raise InputError(
                 f"--k asks for {options.k[0]} topics, but the articles are only {data.count} stories"
@@ -164,8 +165,7 @@ def apply_topics(table: Table, options: Options, saved: SavedModel, runtime: Run
         rows = mapped_once(batch.rows, partial(with_vectors, topics.preparation))
     with step("Describing the topics"):
         description = Description(batch, rows, corpus, topics)
-        firsts = rows.map(partial(originals, batch.stories))
-        data = open_vectors(firsts, corpus, topics.preparation, saved.model.metric.name, runtime)
+        data = open_vectors(rows, batch.stories, corpus, topics.preparation, saved.model.metric.name, runtime)
         result = _result(batch, saved, description.figures(data, None), description)
         unfamiliar = description.unfamiliar()
     choice = Choice(reason=say("The topics are those of the saved model."))

@@ -47,7 +47,7 @@ def transactions(settings: Settings, rows: int) -> Path:
 
 
 def articles(settings: Settings, rows: int) -> Path:
-    """Sogou's articles, each used several times with a different three quarters of its clauses."""
+    """Half the clauses of one of Sogou's articles and a quarter of another's: few are near copies."""
     source = Path(os.environ.get("KMEANS_SPARK_DATA", ""), "news/sogou.tsv")
     if not source.exists():
         raise FileNotFoundError("KMEANS_SPARK_DATA must name a folder that holds news/sogou.tsv")
@@ -55,7 +55,12 @@ def articles(settings: Settings, rows: int) -> Path:
     clauses = [np.array(re.split("(?<=[。，！？])", text), object) for text in real.text]
     random = np.random.default_rng(settings.seed)
     picks = random.integers(len(real), size=rows)
-    texts = ["".join(clauses[pick][random.random(len(clauses[pick])) < 0.75]) for pick in picks]
+    alike = real.groupby("category").indices
+
+    def some(article: int, share: float) -> str:
+        return "".join(clauses[article][random.random(len(clauses[article])) < share])
+
+    texts = [some(pick, 0.5) + some(random.choice(alike[real.category[pick]]), 0.25) for pick in picks]
     columns = {"id": np.arange(rows), "category": real.category.to_numpy()[picks], "text": texts}
     return _write(pa.table(columns), settings, f"articles-{rows}")
 

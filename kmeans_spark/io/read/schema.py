@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 Kind = Literal["number", "date", "text", "other"]
 
 UNREADABLE_SHARE = 0.05
+_SLIPS = 2
 _MOST_CODES = 20
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
 
@@ -192,7 +193,7 @@ class Schema:
 class _Evidence:
     """Which of two conventions the files follow: decimal points or commas, the month or the day first.
 
-    Files with one separator are judged together, as if they were one, unless a column shows that they
+    Files with one separator are judged together, as if they were one, unless a column shows that files
     differ. A column's own cells decide, and failing those the other columns do.
     """
 
@@ -206,12 +207,11 @@ class _Evidence:
         ]
         by_file = _tally(((name, file), sign, count) for name, file, sign, count in shown)
         winners = _tally(
-            ((name, separators.get(file)), _most(signs), 1) for (name, file), signs in by_file.items()
+            (name, _most(signs), 1) for (name, _), signs in by_file.items()
         )
-        self._apart = {separator for (_, separator), signs in winners.items() if len(signs.keys() - {0}) > 1}
+        self.differs = any(len(signs.keys() - {0}) > 1 for signs in winners.values())
         self._own = _tally(((name, self._group(file)), sign, count) for name, file, sign, count in shown)
         self._all = _tally((group, _most(signs), 1) for (_, group), signs in self._own.items())
-        self.differs = bool(self._apart)
 
     def decide(
         self,
@@ -241,8 +241,7 @@ class _Evidence:
         return next(iter(others)) if len(others) == 1 else 0
 
     def _group(self, file: int) -> object:
-        separator = self._separators.get(file)
-        return file if separator in self._apart else separator
+        return file if self.differs else self._separators.get(file)
 
 
 def _tally(entries: Any) -> dict[Any, Counter[int]]:
@@ -255,7 +254,7 @@ def _tally(entries: Any) -> dict[Any, Counter[int]]:
 def _most(signs: Counter[int]) -> int:
     """The sign that all cells show but for a few slips, or 0."""
     [(sign, count)] = signs.most_common(1)
-    return sign if count >= (1 - UNREADABLE_SHARE) * signs.total() else 0
+    return sign if signs.total() - count <= min(_SLIPS, UNREADABLE_SHARE * count) else 0
 
 
 def _are_labels(column: ColumnCounts) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +20,27 @@ from benchmarks.suite import Settings
 
 
 def customers(settings: Settings, rows: int) -> Path:
-    """Six kinds of customer in 20 columns, half of them skewed as amounts are."""
-    values, _ = Shape("customers", rows, 20, 6).draw(settings.seed)
-    values[:, :10] = 100 * np.exp(values[:, :10] / 2)
+    return _write(_customers(settings, rows, 20), settings, f"customers-{rows}")
+
+
+def wide(settings: Settings, rows: int, width: int) -> Path:
+    return _write(_customers(settings, rows, width), replace(settings, files="csv"), f"wide-{width}")
+
+
+def customers_in_files(settings: Settings, files: int) -> Path:
+    table, folder = _customers(settings, 20 * files, 20), settings.folder / "files.csv"
+    folder.mkdir(exist_ok=True)
+    for number in range(files):
+        pyarrow.csv.write_csv(table.slice(20 * number, 20), folder / f"{number}.csv")
+    return folder
+
+
+def _customers(settings: Settings, rows: int, width: int) -> pa.Table:
+    """Six kinds of customer. Half of the columns are skewed, as amounts are."""
+    values, _ = Shape("customers", rows, width, 6).draw(settings.seed)
+    values[:, : width // 2] = 100 * np.exp(values[:, : width // 2] / 2)
     columns = {f"x{number}": column.round(3) for number, column in enumerate(values.T)}
-    return _write(pa.table({"id": np.arange(rows), **columns}), settings, f"customers-{rows}")
+    return pa.table({"id": np.arange(rows), **columns})
 
 
 def transactions(settings: Settings, rows: int) -> Path:

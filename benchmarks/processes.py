@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -86,8 +87,8 @@ def warm_up(settings: Settings) -> None:
 def small_file(settings: Settings) -> Outcome:
     source = job_inputs.customers(replace(settings, files="csv"), 10_000)
     own = job(settings, "segment", source, "--id", "id")
-    start = script(settings, "2 x Spark's start", "start", source)
-    return Outcome(own, start and replace(start, seconds=2 * start.seconds), described(own))
+    start = script(settings, "half of Spark's start", "start", source)
+    return Outcome(own, start and replace(start, seconds=start.seconds / 2), described(own))
 
 
 def segment(settings: Settings) -> Outcome:
@@ -102,11 +103,32 @@ def rfm(settings: Settings) -> Outcome:
     return Outcome(own, script(settings, "MLlib script", "rfm", source), described(own))
 
 
-def score(settings: Settings) -> Outcome:
-    trained = job(settings, "segment", job_inputs.customers(settings, 10_000), "--id", "id", "--k", 6)
-    source = job_inputs.customers(settings, scaled(settings, 1_000_000))
-    own = job(settings, "score", source, "--model", trained.result.folder)
-    return Outcome(own, note=described(own))
+def beside_copy(name: str, files: str, rows: int, settings: Settings) -> Outcome:
+    """The ratio is the copy's time over ours."""
+    options: tuple[object, ...] = ("--id", "id")
+    if name == "score":
+        trained = job(settings, "segment", job_inputs.customers(settings, 10_000), *options, "--k", 6)
+        options = ("--model", trained.result.folder)
+    source = job_inputs.customers(replace(settings, files=files), scaled(settings, rows))
+    own = job(settings, name, source, *options)
+    return Outcome(own, script(settings, "copy to Parquet", "copy", source), described(own))
+
+
+def rfm_beside_sums(settings: Settings) -> Outcome:
+    source = job_inputs.transactions(settings, scaled(settings, 20_000_000))
+    own = job(settings, "segment", source, *RFM)
+    return Outcome(own, script(settings, "sums by customer", "sums", source), described(own))
+
+
+def columns_growth(settings: Settings) -> Outcome:
+    few, many = (job(settings, "segment", job_inputs.wide(settings, 500, width)) for width in (500, 2000))
+    return Outcome(many, Timing("4 x a quarter", 4 * few.seconds), described(many))
+
+
+def many_files(settings: Settings) -> Outcome:
+    source = job_inputs.customers_in_files(settings, scaled(settings, 10_000))
+    own = job(settings, "segment", source, "--id", "id")
+    return Outcome(own, script(settings, "copy to Parquet", "copy", source), described(own))
 
 
 def compare(settings: Settings) -> Outcome:
@@ -160,7 +182,20 @@ SUITES = [
     Suite("rfm", "segment --rfm, 20 million rows", rfm, least=5),
     Suite("news", "news, 50,000 articles, k=10", news, least=3),
     Suite("image", "image, 12 megapixels, k=2..6", image, least=5, cost=1.001),
-    Suite("score", "score, a million x 20", score),
+    *(
+        Suite(
+            f"{name}-{files}-{n}m",
+            f"{name}, {n} million x 20, {files}",
+            partial(beside_copy, name, files, n * 10**6),
+            least=1 / 1.5,
+        )
+        for name in ("segment", "score")
+        for files in ("csv", "parquet")
+        for n in (2, 5)
+    ),
+    Suite("rfm-sums", "segment --rfm, 20 million rows", rfm_beside_sums, least=1 / 1.3),
+    Suite("columns", "segment, 500 rows x 2,000 columns", columns_growth, least=1),
+    Suite("files", "segment, 10,000 files of 20 rows", many_files),
     Suite("compare", "compare, 10,000 x 20", compare),
     Suite("growth", "news, 500,000 articles", news_growth, least=1, is_default=False),
 ]

@@ -7,7 +7,7 @@ from pyspark.ml.evaluation import ClusteringEvaluator
 from pyspark.ml.feature import StandardScaler, VectorAssembler
 from pyspark.sql import DataFrame
 
-from benchmarks.peers.start import read
+from benchmarks.peers.start import CUSTOMERS, read
 
 
 def segment(customers: DataFrame, output: str) -> None:
@@ -23,4 +23,4 @@ def segment(customers: DataFrame, output: str) -> None:
 
 
 if __name__ == "__main__":
-    segment(read(sys.argv[1], "id long, " + ", ".join(f"x{i} double" for i in range(20))), sys.argv[2])
+    segment(read(sys.argv[1], CUSTOMERS), sys.argv[2])

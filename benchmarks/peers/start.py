@@ -5,6 +5,8 @@ import os
 import psutil
 from pyspark.sql import DataFrame, SparkSession
 
+CUSTOMERS = "id long, " + ", ".join(f"x{i} double" for i in range(20))
+
 
 def builder() -> SparkSession.Builder:
     """Tuned for one machine, with a heap that holds MLlib's caches."""

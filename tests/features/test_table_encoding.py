@@ -2,7 +2,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from kmeans_spark.features import drift, encoding, treatment
+from kmeans_spark.features.table import drift, encoding, treatment
+from kmeans_spark.features.table.column_stats import column_stats
 from kmeans_spark.features.table.encoding import Category, Number
 
 RANDOM = np.random.default_rng(0)
@@ -13,10 +14,12 @@ def cells(values):
     return pa.chunked_array([values])
 
 
-def prepared(values):
-    number = treatment.choose("x", cells(values), "auto")
-    tamed = number.tame(values)
-    return treatment.scaled(number, tamed.mean(), tamed.std(), "auto")
+def stats(values):
+    return column_stats(pa.table({"x": values}))[0]
+
+
+def prepared(values, name="x"):
+    return treatment.choose(name, stats(values), cells(values), "auto", None)
 
 
 @pytest.mark.parametrize(
@@ -33,10 +36,10 @@ def test_names_of_features(name):
 
 def test_the_ways_to_type_a_value_are_one_level():
     typed = ["Café", "Café", "CAFE\u0301", "ｃａｆé", "café.", "New  York", "new york", "new york", None]
-    category = treatment.choose("x", cells(typed), "auto")
+    category = prepared(typed)
     assert category.levels == ["", "Café", "new york"]
     assert category.codes(cells([*typed, "Oslo"])).tolist() == [1, 1, 1, 1, 1, 2, 2, 2, 0, 3]
-    assert treatment.objection(cells(["Yes", "yes", "YES"])) == "it is constant"
+    assert treatment.objection(stats(["Yes", "yes", "YES"]), 3) == "it is constant"
     assert category.carry(Category("x", ["NEW YORK"]), np.ones((1, 1))).tolist() == [[0], [0], [1]]
 
 
@@ -80,8 +83,30 @@ def test_drift_sees_another_unit_and_new_blanks():
 
 
 def test_numbered_regions_are_a_category_and_counts_are_not():
-    codes = cells([1.0, 2.0, 3.0, None] * 10)
-    region = treatment.choose("SalesRegion", codes, "auto")
+    codes = [1.0, 2.0, 3.0, None] * 10
+    region = prepared(codes, "SalesRegion")
     assert region.levels == ["", "1", "2", "3"]
     assert region.codes(cells([3.0, 4.0])).tolist() == [3, 4]
-    assert isinstance(treatment.choose("children", codes, "auto"), Number)
+    assert isinstance(prepared(codes, "children"), Number)
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "missing"),
+    [
+        (range(18, 80), [-999], [-999]),
+        (range(18, 80), [-99, 9999], [-99, 9999]),
+        (range(1, 6), [999], [999]),
+        ([9, 19, 49, 99], [999], []),
+        (range(0, 900, 7), [999], []),
+        (range(-900, 900, 7), [-999], []),
+    ],
+)
+def test_codes_for_missing_values_stand_far_from_the_rest(usual, odd, missing):
+    assert prepared(np.array([*usual, *odd] * 5, float)).missing == missing
+
+
+def test_merged_stats_are_those_of_all_rows():
+    values = np.append(SPEND + 1e9, [np.nan] * 100)
+    merged = stats(values[:70]).merge(stats(values[2050:])).merge(stats(values[70:2050]))
+    filled = np.nan_to_num(values, nan=1e9)
+    assert merged.spread_with_blanks_at(1e9) == pytest.approx((filled.mean(), filled.std()), rel=1e-8)

@@ -1,12 +1,17 @@
 import csv
-import uuid
+from datetime import date
 
-import pandas as pd
+import pyarrow as pa
 import pytest
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.io.csv_text import csv_bytes, without_added_quotes
+from kmeans_spark.io.outputs import read_assignments, write_assignments, write_rows
 from kmeans_spark.io.store.locations import locate
 from kmeans_spark.io.store.runs import start_run
+from kmeans_spark.spark.rows import LocalRows
+from kmeans_spark.spark.runtime import Runtime
+from kmeans_spark.spark.spark_rows import SparkRows
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "'=1", '=HYPERLINK("x","a,b")']
 PLAIN = ["+8613800000000", "-1.5", "00003", "</script><b>", ' a "b", c\\ ', "two\nlines", "客户", "it's"]
@@ -17,67 +22,51 @@ def cells(path):
         return list(csv.reader(file))
 
 
-@pytest.fixture
-def rows(spark):
-    values = [(text, 1, -0.5) for text in FORMULAS + PLAIN]
-    return spark.createDataFrame(values, "`=i.d` string, cluster int, distance double")
+ROWS = pa.table(
+    {"=i.d": FORMULAS + PLAIN, "cluster": pa.array([1] * 16, pa.int32()), "distance": [-0.5] * 16}
+)
+
+
+@pytest.fixture(params=["here", "in Spark"])
+def rows_of(request, spark):
+    return lambda *tables: (
+        LocalRows(tables) if request.param == "here" else SparkRows.of(LocalRows(tables), spark)
+    )
 
 
 @pytest.fixture
-def viewfs(spark, tmp_path):
-    """A URI of tmp_path that only this session's settings resolve."""
-    table = uuid.uuid4().hex
-    spark.conf.set(f"fs.viewfs.mounttable.{table}.link./mount", tmp_path.as_uri())
-    yield f"viewfs://{table}/mount"
-    spark.conf.unset(f"fs.viewfs.mounttable.{table}.link./mount")
+def runtime(spark):
+    return Runtime(None, spark)
 
 
 @pytest.mark.parametrize("format", ["parquet", "csv"])
-def test_runs_follow_each_other_on_a_uri_that_only_spark_resolves(spark, viewfs, tmp_path, rows, format):
-    for run_id in ("jan", "feb", "feb"):
-        with start_run(f"{viewfs}/a [b] 100%", "segment", spark, run_id=run_id, keep=2, format=format) as run:
-            if run.previous:
-                assert sorted(run.previous_assignments().collect()) == sorted(rows.collect())
-                assert run.previous_assignments().dtypes == rows.dtypes
-            run.write_assignments(rows)
-            run.publish()
-    output = tmp_path / "a [b] 100%"
-    assert (output / "LATEST").read_text().strip() == run.folder.name
-    assert sorted(path.name for path in output.iterdir()) == ["LATEST", "feb", run.folder.name]
+def test_assignments_come_back_from_a_uri_that_only_spark_resolves(spark, viewfs, runtime, rows_of, format):
+    folder = locate(f"{viewfs}/a [b] 100%", spark)
+    write_assignments(rows_of(ROWS[:5], ROWS[5:]), ROWS.schema, folder, format, runtime)
+    found = read_assignments(folder, spark)
+    assert found.dtypes == [("=i.d", "string"), ("cluster", "int"), ("distance", "double")]
+    assert sorted(found.collect()) == sorted(tuple(row.values()) for row in ROWS.to_pylist())
 
 
-def test_csv_cells_stay_text_in_a_spreadsheet(spark, tmp_path, rows):
-    with start_run(str(tmp_path), "segment", spark, run_id="r", format="csv") as run:
-        run.write_assignments(rows)
-        run.write_rejected(rows.coalesce(1))
-        run.write_table("clusters.csv", pd.DataFrame(rows.collect(), columns=rows.columns))
-        run.publish()
+def test_csv_cells_stay_text_in_a_spreadsheet(tmp_path, runtime, rows_of):
+    write_assignments(rows_of(ROWS), ROWS.schema, locate(tmp_path), "csv", runtime)
+    write_rows(rows_of(ROWS), ROWS.schema, locate(tmp_path / "rejected"), "csv", runtime)
+    (tmp_path / "clusters.csv").write_bytes(csv_bytes(ROWS.to_pydict()))
     expected = sorted([text, "1", "-0.5"] for text in ["'" + text for text in FORMULAS] + PLAIN)
-    files = [*tmp_path.glob("r/*.csv"), *tmp_path.glob("r/rejected/*.csv")]
+    files = list(tmp_path.glob("**/*.csv"))
     assert len(files) == 3
     for header, *body in map(cells, files):
         assert (header, sorted(body)) == (["'=i.d", "cluster", "distance"], expected)
+    assert sorted(without_added_quotes(pa.array([row[0] for row in body])).to_pylist()) == sorted(
+        FORMULAS + PLAIN
+    )
 
 
-def test_csv_takes_nested_columns_and_no_rows(spark, tmp_path):
-    nested = spark.sql("select array(1, 2) a, x'0f' b, date'2024-01-31' d, 0 cluster")
-    for run_id, rows, body in [
-        ("one", nested, [["[1,2]", "0F", "2024-01-31", "0"]]),
-        ("none", nested.limit(0), []),
-    ]:
-        with start_run(str(tmp_path), "score", spark, run_id=run_id, format="csv") as run:
-            run.write_assignments(rows)
-            run.publish()
-        assert cells(tmp_path / run_id / "assignments.csv") == [nested.columns, *body]
-
-
-def test_the_output_table_follows_latest(spark, tmp_path):
-    for run_id, cluster, expected in [("jan", 1, 1), ("feb", 2, 2), ("jan", 3, 2)]:
-        with start_run(str(tmp_path), "segment", spark, run_id=run_id, table="ours") as run:
-            run.write_assignments(spark.sql(f"select {cluster} cluster"))
-            run.publish()
-        assert spark.table("ours").collect() == [(expected,)]
-    spark.sql("drop table ours")
+def test_csv_takes_nested_columns_and_no_rows(tmp_path, runtime, rows_of):
+    nested = pa.table({"a": [[1, 2]], "b": [b"\x0f"], "d": [date(2024, 1, 31)], "cluster": [0]})
+    for name, rows, body in [("one", nested, [["[1,2]", "0F", "2024-01-31", "0"]]), ("none", nested[:0], [])]:
+        write_assignments(rows_of(rows), nested.schema, locate(tmp_path / name), "csv", runtime)
+        assert cells(tmp_path / name / "assignments.csv") == [nested.column_names, *body]
 
 
 def test_a_table_that_is_not_ours_is_refused(spark, tmp_path):

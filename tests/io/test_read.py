@@ -1,7 +1,6 @@
 import bz2
 import gzip
 import json
-import uuid
 from datetime import date
 
 import pandas as pd
@@ -47,15 +46,6 @@ SAVED = {
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "packed.csv.bz2": bz2.compress(CLEAN.encode()),
 }
-
-
-@pytest.fixture
-def viewfs(spark, tmp_path):
-    """A URI of tmp_path that only Spark can open."""
-    table = uuid.uuid4().hex
-    spark.conf.set(f"fs.viewfs.mounttable.{table}.link./mount", tmp_path.as_uri())
-    yield f"viewfs://{table}/mount"
-    spark.conf.unset(f"fs.viewfs.mounttable.{table}.link./mount")
 
 
 @pytest.fixture

@@ -97,7 +97,10 @@ def test_date_spellings():
 
 @pytest.mark.parametrize(
     ("cells", "cause"),
-    [(["01/02/2024"], "may have the day or the month first"), (["13/02/2024", "02/13/2024", "01/02/2024"], "day first in")],
+    [
+        (["01/02/2024"], "may have the day or the month first"),
+        (["13/02/2024", "02/13/2024", "01/02/2024"], "day first in"),
+    ],
 )
 def test_unclear_day_and_month_need_an_option(cells, cause):
     with pytest.raises(InputError, match=cause):

@@ -1,9 +1,12 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from segment_runs import customers, keep_rows_in_spark, run, saved, status
+from segment_runs import Published, customers, keep_rows_in_spark, run, saved, status
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 CONF = Path(__file__).parents[2] / "conf"
@@ -164,3 +167,122 @@ def test_each_algorithm_keeps_its_numbers_and_scores(tmp_path, algorithm):
     after = run("segment", source, tmp_path / "out", *options)
     assert after.summary["moved_share"] == 0
     assert run("score", source, tmp_path / "scored", "--model", tmp_path / "out").labels.equals(after.labels)
+
+
+def test_a_small_table_needs_no_java(tmp_path):
+    source, bare = saved(customers(), tmp_path / "c.csv"), {"PATH": "", "JAVA_HOME": str(tmp_path)}
+    bare |= {name: os.environ[name] for name in ("PYTHONPATH",) if name in os.environ}
+    for job in (
+        ["segment", "--id", "customer_id"],
+        ["segment", "--id", "customer_id"],
+        ["score", "--model", "segment"],
+    ):
+        command = [
+            sys.executable,
+            "-c",
+            "from kmeans_spark.cli import run; run()",
+            *job,
+            source,
+            "--output",
+            job[0],
+        ]
+        ran = subprocess.run(command, cwd=tmp_path, env=bare, capture_output=True, text=True)
+        assert ran.returncode == 0, ran.stderr
+    here = Published(next(tmp_path.glob("score/2*")))
+    assert here.labels.equals(
+        run("segment", source, tmp_path / "out", "--id", "customer_id", "--master", "local[2]").labels
+    )
+
+
+def test_the_output_may_not_lie_in_the_input(tmp_path, capsys):
+    saved(customers(), tmp_path / "c.csv")
+    assert status("segment", tmp_path, tmp_path / "out") == 2
+    assert "lies in the input" in capsys.readouterr().err
+    assert status("segment", tmp_path / "*.csv", tmp_path / "out", "--k", 2) == 0
+
+
+def test_blank_ids_and_rare_levels(tmp_path):
+    rows = customers(150_000).assign(tier="plain")
+    rows.loc[:1, "customer_id"], rows.loc[149_998:, "tier"] = "\\N", "vip"
+    result = run(
+        "segment", saved(rows, tmp_path / "c.csv"), tmp_path / "out", "--id", "customer_id", "--k", 3
+    )
+    assert result.summary["rejected"] == {"no value in customer_id": 2}
+    assert result.summary["overall"]["tier=vip"] == pytest.approx(2 / 149_998)
+
+
+def test_a_model_remembers_the_decimal_mark(tmp_path):
+    rows = pd.DataFrame({"id": range(40), "income": ["20.000", "21.000", "90.000", "91.000"] * 10})
+    run(
+        "segment", saved(rows, tmp_path / "a.csv"), tmp_path / "out", "--id", "id", "--decimal", ",", "--k", 2
+    )
+    scored = run(
+        "score", saved(rows[2:3], tmp_path / "b.csv"), tmp_path / "scored", "--model", tmp_path / "out"
+    )
+    assert scored.summary["overall"]["income"] == 90_000
+
+
+def test_copies_of_a_column_and_row_counters_do_not_hide_groups(tmp_path):
+    random = np.random.default_rng(0)
+    truth, rate = random.integers(0, 5, 3000), random.normal(size=3000)
+    rows = pd.DataFrame(4 * np.eye(5)[truth, :4] + random.normal(0, 0.5, (3000, 4)), columns=list("abcd"))
+    rows = rows.assign(**{f"rate{n}": rate + random.normal(0, 0.1, 3000) for n in range(8)})
+    rows = rows.assign(truth=truth, line=random.permutation(3000), ref=np.arange(3000) * 3 // 2 + 50_000)
+    summary = run("segment", saved(rows, tmp_path / "a.csv"), tmp_path / "out", "--label", "truth").summary
+    assert summary["ari"] > 0.9
+    assert not {"line", "ref"} & set(summary["features"])
+
+
+def test_a_code_for_missing_values_is_as_a_blank(tmp_path):
+    rows = customers()
+    results = [
+        run(
+            "segment",
+            saved(rows.assign(age=rows["age"].mask(rows.index % 25 == 0, code)), tmp_path / "a.csv"),
+            tmp_path / str(code),
+        )
+        for code in (None, -999)
+    ]
+    assert results[0].assignments["distance"].equals(results[1].assignments["distance"])
+    assert results[0].clusters["age"].equals(results[1].clusters["age"])
+
+
+@pytest.mark.parametrize("in_spark", [False, True])
+def test_rules_and_filters_hold_on_all_rows(spark, tmp_path, monkeypatch, in_spark):
+    if in_spark:
+        keep_rows_in_spark(monkeypatch)
+    rows = customers()
+    options = [
+        "--id",
+        "customer_id",
+        "--k",
+        5,
+        "--where",
+        "age < 66",
+        "--weights",
+        "age=3",
+        "--value",
+        "income",
+    ]
+    result = run("segment", saved(rows, tmp_path / "a.csv"), tmp_path / "out", *options)
+    assert (result.summary["rows_filtered"], len(result.rejected)) == ((rows["age"] >= 66).sum(), 0)
+    labelled = rows.merge(result.assignments)
+    frame = spark.createDataFrame(labelled[[*rows, "cluster"]])
+    for segment in result.clusters.itertuples():
+        picked = frame.where(segment.rule).toPandas()["cluster"] == segment.cluster
+        assert (segment.rule_precision, segment.rule_recall) == pytest.approx(
+            (picked.mean(), picked.sum() / segment.size)
+        )
+    shares = labelled.groupby("cluster")["income"].sum() / labelled["income"].sum()
+    assert result.clusters["value_share"].tolist() == pytest.approx(shares.tolist())
+
+
+def test_one_k_gives_the_segments_of_a_sweep(tmp_path):
+    source = saved(
+        pd.DataFrame(np.random.default_rng(0).gamma(3, size=(1500, 4)), columns=list("abcd")),
+        tmp_path / "a.csv",
+    )
+    swept = run("segment", source, tmp_path / "swept")
+    assert run("segment", source, tmp_path / "fixed", "--k", swept.summary["k"]).assignments.equals(
+        swept.assignments
+    )

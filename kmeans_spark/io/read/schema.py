@@ -206,9 +206,7 @@ class _Evidence:
             if sign != EITHER and file not in ignored
         ]
         by_file = _tally(((name, file), sign, count) for name, file, sign, count in shown)
-        winners = _tally(
-            (name, _most(signs), 1) for (name, _), signs in by_file.items()
-        )
+        winners = _tally((name, _most(signs), 1) for (name, _), signs in by_file.items())
         self.differs = any(len(signs.keys() - {0}) > 1 for signs in winners.values())
         self._own = _tally(((name, self._group(file)), sign, count) for name, file, sign, count in shown)
         self._all = _tally((group, _most(signs), 1) for (_, group), signs in self._own.items())

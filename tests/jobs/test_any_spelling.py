@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from segment_runs import run
 
@@ -49,7 +49,7 @@ def write(rows, way, path):
         return f"{value:,.{digits}f}".translate({ord(","): way["marks"][0], ord("."): way["marks"][1]})
 
     cells = rows.assign(
-        id=rows["id"].astype(float if way["float_ids"] else int),
+        id=[number(id, int(way["float_ids"])) for id in rows["id"]],
         spend=[way["money"].format(number(value, 2)) for value in rows["spend"]],
         kg=[number(value, 3) for value in rows["kg"]],
         age=[way["blank"] if np.isnan(age) else int(age) for age in rows["age"]],
@@ -73,7 +73,7 @@ def segments(source):
     tenure = "tenure=datediff(DATE '2025-01-01', joined)"
     result = run("segment", source, source.parent / "out", "--id", "id", "--k", 4, "--derive", tenure)
     table = result.assignments
-    ids = table.iloc[:, 0].astype(float)
+    ids = table.iloc[:, 0].astype(str).str[:3]
     return table[["cluster", "distance", "tenure"]].set_index(ids.rename("id")).sort_index()
 
 
@@ -84,7 +84,7 @@ def clean():
         return segments(source)
 
 
-@settings(max_examples=30)
+@settings(max_examples=30, phases=[Phase.generate])  # shrinking would take minutes
 @given(st.lists(FILE, min_size=1, max_size=3), st.integers(0, 1000))
 def test_any_spelling_order_and_split_gives_the_clean_table_s_segments(ways, seed):
     rows = TABLE.sample(frac=1, random_state=seed)

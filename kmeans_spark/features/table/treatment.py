@@ -38,6 +38,7 @@ _KIND = re.compile(
     r"|(地区|区域|渠道|类型|类别)$"
 )
 _MOST_CODES = 20
+_MANY_NEGATIVE, _WIDER_UNIT = 0.1, 50
 _MISSING_CODE = re.compile(r"-9+(\.9+)?|9{3,}(\.9+)?|-(888|777)[87]*")
 _ROWS_TO_SHOW_COUNTING = 10
 
@@ -154,7 +155,9 @@ def _tamed(number: Number, stats: NumberStats, values: np.ndarray, earlier: Numb
     is_logged = earlier.log_unit if earlier else _skew(capped.tame(values)) > SKEWED
     if is_logged and values.any():
         # In proportion to the values, so that their unit does not matter.
-        return replace(number, log_unit=float(np.median(np.abs(values[values != 0]))) / 10)
+        unit = float(np.median(np.abs(values[values != 0]))) / 10
+        # Noise about zero must stay linear, or its two signs would become two groups.
+        return replace(number, log_unit=unit * _WIDER_UNIT if np.mean(values < 0) > _MANY_NEGATIVE else unit)
     return capped
 
 

@@ -85,10 +85,10 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def as_ids(cells: pa.Array) -> pa.Array:
-    """What identifies a row: 101.0 is 101, as pandas writes it so beside a blank. 0101 is another."""
+    """What identifies a row: 101.0 is 101, as pandas writes it so beside a blank. 0101 and 101.000 are others."""
     text = as_text(cells)
-    if (content_of(text) == ord(".")).any():
-        return pc.replace_substring_regex(text, r"^(-?[0-9]+)\.0+$", r"\1")
+    if is_text(cells) and any((content_of(text) == mark).any() for mark in b".,"):
+        return pc.replace_substring_regex(text, r"^(-?[0-9]+)[.,]00?$", r"\1")
     return text
 
 

@@ -113,7 +113,7 @@ class Schema:
             )
 
         sign, by_file = self._mark_evidence.decide(name, column.marks, unshown, mixed, column.stored_in)
-        if COMMA in (sign, *by_file.values()):
+        if COMMA in (sign, *by_file.values()) and column.marks.counts:
             self._announce(f"Column {name!r} has decimal commas")
         by_file |= dict.fromkeys(column.stored_in, POINT)
         return ColumnFormat("number", sign or (earlier.sign if earlier else 0), by_file, units)
@@ -261,7 +261,7 @@ def _are_labels(column: ColumnCounts) -> bool:
     if not words:
         return False
     are_few = distinct <= min(_MOST_CODES, column.numbers / 2)
-    if words <= UNREADABLE_SHARE * column.filled:
+    if words <= max(1, UNREADABLE_SHARE * column.filled):
         return are_few and distinct <= 2
     starts_as_numbers = np.mean([word.lstrip("<>~$-")[:1].isdigit() for word in column.words or [""]]) > 0.5
     return are_few or (

@@ -51,9 +51,11 @@ class ParsedRows:
             parsed(name): (table.names.find(name, "--model"), format) for name, format in formats.items()
         }
         kept = [*dict.fromkeys(filter(None, [customers.id, customers.label, *customers.computed])), REASON]
-        held = runtime.hold(
-            table.rows.map(partial(_parsed, sources, kept)), table.count, len(sources) + len(kept)
-        )
+        held, width = table.rows.map(partial(_parsed, sources, kept)), len(sources) + len(kept)
+        has_text = any(table.types.field(name).type == pa.string() for name, _ in sources.values())
+        is_cheap = table.is_quick_to_read and not has_text and 2 * width > len(table.columns)
+        if is_small(table.count, width) or not is_cheap:
+            held = runtime.hold(held, table.count, width)
         columns = list(sources)
         seen, stats = held.total(lambda part: [Reasons.of(part), column_stats(usable(part).select(columns))])
         counts = RowCounts(

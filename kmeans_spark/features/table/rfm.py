@@ -98,7 +98,7 @@ def build_rfm(
 
     rows = priced.rows.map(partial(_screened, id, date, days, order))
     transactions = rows.map(partial(_transactions, id, order, carried))
-    if pa.string() in table.types.types:  # typed columns are read again faster than Spark can cache them
+    if not table.is_quick_to_read or pa.string() in table.types.types:
         transactions = transactions.cached(runtime, 8 * table.count * (4 + len(carried)))
     seen, by_day = transactions.total(lambda part: [Reasons.of(part), DayCounts.of(_DAY, part)])
     RowCounts(seen.counts, rows, table.types).require_rows()

@@ -85,7 +85,7 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def as_ids(cells: pa.Array) -> pa.Array:
-    """What identifies a row: 101.0 is 101, as pandas writes it so beside a blank. 0101 and 101.000 are others."""
+    """101.0 is the id 101, as pandas writes it so beside a blank. 0101 and 101.000 are other ids."""
     text = as_text(cells)
     if is_text(cells) and any((content_of(text) == mark).any() for mark in b".,"):
         return pc.replace_substring_regex(text, r"^(-?[0-9]+)[.,]00?$", r"\1")

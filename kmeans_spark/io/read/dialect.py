@@ -63,12 +63,17 @@ def _given_separator(written: str) -> str:
 
 
 def _detected_separator(lines: list[str]) -> str:
-    from clevercsv import Detector
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
 
+    # Left to list the dialects itself, CleverCSV walks all of Unicode for possible escape characters.
     excerpt = "\n".join(lines)
-    found = Detector().detect(excerpt, delimiters=list(",;\t|"))
-    if found and found.delimiter and 3 * excerpt.count(found.delimiter) > excerpt.count("\n"):
-        return str(found.delimiter)
+    common = [mark for mark in "\t;|," if 3 * excerpt.count(mark) > excerpt.count("\n")]
+    scores = ConsistencyDetector().compute_consistency_scores(
+        excerpt, [SimpleDialect(mark, "", "") for mark in ["", *common]]
+    )
+    if best := max([*common, ""], key=lambda mark: scores[SimpleDialect(mark, "", "")].Q or 0):
+        return best
     # Text with no separator is a table where spaces give its lines one width. Otherwise it is one column.
     for pattern in ALIGNED:
         widths = Counter(len(re.split(pattern, line.strip())) for line in lines)

@@ -86,12 +86,12 @@ class Numbers:
         )
 
 
-def read_numbers(cells: pa.Array) -> Numbers:
-    """Text, or any type that holds numbers or flags."""
+def read_numbers(cells: pa.Array, judges_points: bool = True) -> Numbers:
+    """Text, or any type that holds numbers or flags. Without `judges_points`, only `with_point` is sure."""
     if not is_text(cells):
         values = _finite(cells.cast(pa.float64(), safe=False))
         return Numbers(values, values)
-    if numbers := _plain(cells):
+    if numbers := _plain(cells, judges_points):
         return numbers
     if repeats_often(cells):
         distinct, places = distinct_cells(cells)
@@ -107,42 +107,41 @@ def _finite(doubles: pa.Array) -> np.ndarray:
     return np.where(is_infinite, np.nan, values) if is_infinite.any() else values
 
 
-def _plain(cells: pa.Array) -> Numbers | None:
+def _plain(cells: pa.Array, judges_points: bool = True) -> Numbers | None:
     """Cells with one mark at most and nothing else take a cast, which is ten times as fast as a pattern."""
     if (np.diff(offsets_of(cells)[:_GLANCE]) > _LONGEST).any():
         return None
     content = content_of(cells)
-    has_point, has_comma = (bool((content == ord(mark)).any()) for mark in ".,")
-    if has_point and has_comma:
+    points, commas = (np.count_nonzero(content == ord(mark)) for mark in ".,")
+    if points and commas:
         return None
-    text = pc.replace_substring(cells, ",", ".") if has_comma else cells
+    text = pc.replace_substring(cells, ",", ".") if commas else cells
     try:
         text[:_GLANCE].cast(pa.float64())  # a cast that fails is slow
         values = _finite(text.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
-    if not (has_point or has_comma):
+    if not (commas or (points and judges_points)):
         return Numbers(values, values)
-    marks = _plain_marks(text, values, COMMA if has_comma else POINT)
+    marks = _plain_marks(text, values, COMMA if commas else POINT, points + commas)
     is_either = marks == EITHER
     grouped = np.where(is_either, np.rint(values * 1000), values) if is_either.any() else values
     numbers = Numbers(values, grouped, marks)
-    return replace(numbers, with_point=grouped, with_comma=values) if has_comma else numbers
+    return replace(numbers, with_point=grouped, with_comma=values) if commas else numbers
 
 
-def _plain_marks(text: pa.Array, values: np.ndarray, mark: int) -> np.ndarray:
-    position = pc.find_substring(text, ".").fill_null(-1).to_numpy()
-    marks = (position >= 0).view(np.int8) * np.int8(mark)
-    three = np.flatnonzero((np.diff(offsets_of(text)) - position == 4) & (position > 0) & (position <= 4))
-    if len(three):
-        offsets = offsets_of(text)
-        content, starts = content_of(text), offsets[three] - offsets[0]
-        is_signed = content[starts] < ord(".")
-        point = starts + position[three]
-        first, digits = content[starts + is_signed], position[three] - is_signed
-        has_no_exponent = (content[point + 1] <= ord("9")) & (content[point + 2] <= ord("9"))
-        marks[three[(first > ord("0")) & (digits <= 3) & has_no_exponent]] = EITHER
-    return marks
+def _plain_marks(text: pa.Array, values: np.ndarray, mark: int, marked: int) -> np.ndarray:
+    """`marked` cells have a point, which stands for `mark`."""
+    content, offsets = content_of(text), offsets_of(text)
+    ends, sizes = offsets[1:] - offsets[0], np.abs(values)
+    has_mark = ~np.isnan(values)
+    if marked < np.count_nonzero(has_mark):
+        has_mark = pc.find_substring(text, ".").fill_null(-1).to_numpy() >= 0
+    is_either = has_mark & (content.take(ends - 4, mode="clip") == ord(".")) & (sizes >= 1) & (sizes < 1000)
+    is_either &= np.diff(offsets) > 4
+    if content.max() > ord("9"):  # an exponent
+        is_either &= np.maximum(*(content.take(ends - back, mode="clip") for back in (2, 3))) <= ord("9")
+    return has_mark.view(np.int8) * np.int8(mark) | is_either.view(np.int8) * np.int8(EITHER)
 
 
 def _spelled(cells: pa.Array) -> Numbers:

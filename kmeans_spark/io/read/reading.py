@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.io.read.columnar import Columnar
 from kmeans_spark.io.read.counts import TableCounts
 from kmeans_spark.io.read.dates import strptime_pattern
 from kmeans_spark.io.read.delimited import CUT_IN_QUOTES, WRONG_WIDTH, Delimited
@@ -19,6 +20,7 @@ from kmeans_spark.io.read.scanning import scan
 from kmeans_spark.io.read.sources import Files, find_files, may_be_table
 from kmeans_spark.io.read.table import Table
 from kmeans_spark.io.read.totals import files_with_total_as_name
+from kmeans_spark.io.store.filesystems import scheme_of
 from kmeans_spark.io.store.locations import locate
 from kmeans_spark.spark.errors import spark_errors
 from kmeans_spark.spark.runtime import Runtime
@@ -74,7 +76,8 @@ def _counted(source: Files, form: Format, options: ReadOptions, runtime: Runtime
         (first, one), (second, other) = sorted(counts.headers.items(), key=lambda header: header[1])[:2]
         odd = counts.columns[min(first ^ second)].name
         raise InputError(f"{paths[one]} and {paths[other]} have different columns: only one has {odd!r}")
-    return Table.of(rows, counts, options, paths)
+    is_quick = isinstance(form, Columnar) and scheme_of(source.root.uri) == "file"
+    return replace(Table.of(rows, counts, options, paths), is_quick_to_read=is_quick)
 
 
 def _omits_last_blanks(table: Table, source: Files) -> bool:

@@ -33,6 +33,7 @@ class Table:
     rows: Rows
     types: pa.Schema
     schema: Schema
+    is_quick_to_read: bool = False  # faster than from Spark's cache, as Parquet on a disk is
 
     @staticmethod
     def of(rows: Rows, counts: TableCounts, options: ReadOptions, files: Sequence[str] = ()) -> Table:

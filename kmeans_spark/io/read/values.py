@@ -48,7 +48,7 @@ class ColumnFormat:
         if self.kind == "flag":
             return cells.cast(pa.bool_())
         if self.kind == "number":
-            numbers = read_numbers(cells)
+            numbers = read_numbers(cells, judges_points=_SECOND in (self.sign, *self.by_file.values()))
             return _doubles(self._chosen(table, numbers.with_point, numbers.with_comma))
         dates = read_dates(cells, self.pattern, is_asked_for=True)
         days = _doubles(self._chosen(table, dates.month_first, dates.day_first))

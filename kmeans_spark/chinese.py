@@ -77,6 +77,17 @@ SENTENCES = {
     "standardised": "标准化",
     "used as it is": "按原值使用",
     "weighted by {weight:.2g}": "权重 {weight:.2g}",
+
+    # News
+    "the text is empty": "文本为空",
+    "the text has only stop words, numbers or punctuation": "文本只有停用词、数字或标点",
+    "the text shares no word with any topic": "文本与各话题没有共同的词",
+    "TF-IDF of {words:,} words, split by {tokenizer}": "用 {tokenizer} 分词，取 {words:,} 个词的 TF-IDF",
+    "{tfidf}, reduced to {width} dimensions": "{tfidf}，降到 {width} 维",
+    "sentence embeddings by {model}; keywords from {tfidf}": "用 {model} 生成句向量；关键词：{tfidf}",
+    "Copies and near copies of other articles: {copies:,}. They count only in the topics' sizes.": "与其他文章重复或近似重复的有 {copies:,} 篇，它们只计入话题的篇数。",
+    "The topics are those of the saved model.": "话题来自已保存的模型。",
+    "k={k} follows from the last run's {before}: {arrived} topics arrived and {gone} went.": "k={k}：上次有 {before} 个话题，新增 {arrived} 个，消失 {gone} 个。",
 }
 
 # Made by the report itself.

@@ -200,7 +200,7 @@ def test_spark_gives_the_models_label(spark):
     check(("spark", partial(on_spark, spark)), mixed_table(0), MIXED, fitted(rows), rows)
 
 
-@pytest.mark.parametrize("algorithm", ["medians"])
+@pytest.mark.parametrize("algorithm", ["medians", "medoids", "ward"])
 def test_rows_midway_between_centres_go_where_the_model_puts_them(engine, algorithm):
     random, levels = np.random.default_rng(0), list("abcd")
     features = [

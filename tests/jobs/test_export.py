@@ -53,6 +53,15 @@ def test_rules_pick_in_spark_the_rows_that_were_counted(spark, tmp_path):
     )
 
 
+def test_rules_read_a_spelling_that_only_the_last_rows_have(spark, tmp_path):
+    spend = [*(str(i % 2 * 5000 + i) for i in range(900)), "(5300)", "0.6万", "５４００"]
+    table = pd.DataFrame({"id": range(903), "spend": spend, "plan": ["a", "a", "b"] * 301})
+    table.to_csv(tmp_path / "in.csv", index=False)
+    assignments, clusters = segment(tmp_path / "in.csv", tmp_path / "out", "--k", "4")
+    assert all("(plan" not in rule and "plan " in rule for rule in clusters["rule"])
+    check_rules(spark.read.csv(str(tmp_path / "in.csv"), header=True), assignments, clusters)
+
+
 def test_rules_read_booleans_nan_and_text_in_parquet(spark, tmp_path):
     frame = spark.range(300).selectExpr(
         "id",

@@ -13,7 +13,7 @@ import pyarrow as pa
 from kmeans_spark.features.table.conditions import column_sql
 from kmeans_spark.features.table.learning import PreparedTable
 from kmeans_spark.io.read.counts import ColumnCounts
-from kmeans_spark.io.read.numbers import _EXPONENTS, COMMA
+from kmeans_spark.io.read.numbers import COMMA, MULTIPLES
 from kmeans_spark.spark.sql import literal
 
 _is_workbook = re.compile(r"(?i)\.(xls[xmb]?|ods)$").search
@@ -28,19 +28,18 @@ def readings(prepared: PreparedTable) -> dict[str, str]:
         name, format = table.names.find(each.name), prepared.parsed.formats[each.name]
         counts, stored = table.schema.column(name), table.types.field(name).type
         has_odd_blanks = counts.filled + counts.nulls < table.reasons[None]  # such as NaN or NA
-        # The reader of a delimited file has already made nulls of cells with only spaces.
-        may_have_spaces = has_odd_blanks or bool(counts.nulls and table.schema.counts.separators)
         sql = bare = column_sql(name)
         if name in prepared.customers.computed:
             sql = f"int({sql})" if stored == pa.bool_() and format.kind == "number" else sql
         elif format.kind != "number":
-            sql = f"trim({sql})" if stored == pa.string() else sql
-            sql = f"nullif({sql}, '')" if may_have_spaces and stored == pa.string() else sql
+            sql = f"trim({sql})" if counts.is_padded else sql
+            may_be_empty = has_odd_blanks or (counts.is_padded and counts.nulls)
+            sql = f"nullif({sql}, '')" if may_be_empty and stored == pa.string() else sql
         elif stored == pa.bool_():
             sql = f"int({sql})"
         else:
             if stored == pa.string():
-                is_loaded = is_untyped and not (may_have_spaces or counts.words)
+                is_loaded = is_untyped and not (has_odd_blanks or counts.is_padded or counts.words)
                 digits = _digits(sql, counts, format.sign == COMMA)
                 sql = sql if is_loaded and digits == sql else f"try_cast({digits} AS DOUBLE)"
             sql = f"nanvl({sql}, NULL)" if has_odd_blanks else sql  # Spark ranks NaN above every number
@@ -53,17 +52,17 @@ def readings(prepared: PreparedTable) -> dict[str, str]:
 
 def _digits(sql: str, counts: ColumnCounts, has_decimal_comma: bool) -> str:
     """The cell as a cast can read it."""
-    cells = [*counts.number_spellings, *counts.marks.examples.values(), *counts.units.values()]
+    cells = [*counts.shapes, *counts.marks.examples.values()]
     if all(map(_is_plain, cells)) and not (has_decimal_comma and counts.marks.counts):
         return sql
-    letters = set("".join(cells))
+    letters = set("".join(cells).replace("０", "０１２３４５６７８９"))
     plain = {letter: unicodedata.normalize("NFKC", letter) for letter in sorted(letters)}
     plain |= {letter: "-" for letter in plain if plain[letter] in "(−–"}
     if changed := {old: new for old, new in plain.items() if old != new and re.fullmatch("[-0-9.,]", new)}:
         sql = f"translate({sql}, {literal(''.join(changed))}, {literal(''.join(changed.values()))})"
     multiples = {
-        word: _EXPONENTS[word]
-        for word in sorted(_EXPONENTS, key=len, reverse=True)
+        word: MULTIPLES[word]
+        for word in sorted(MULTIPLES, key=len, reverse=True)
         if word and set(word) <= letters
     }
     mark = "," if has_decimal_comma else "."

@@ -17,7 +17,7 @@ from sqlglot import exp
 
 from kmeans_spark.features.table.encoding import level_key
 from kmeans_spark.io.read.dates import DAY_FIRST
-from kmeans_spark.io.read.numbers import _EXPONENTS, COMMA, UNITS
+from kmeans_spark.io.read.numbers import COMMA, MULTIPLES, UNITS
 from kmeans_spark.io.read.values import ColumnFormat
 
 Sql = Any  # a node of sqlglot's, whose base class differs between its releases
@@ -123,8 +123,8 @@ class CellReader:
         folding = {"−": "-", "–": "-"} | _folding(set("0123456789.,+-()%$¥ "), only_wide=True)
         units = "|".join(map(re.escape, sorted(UNITS, key=lambda unit: (-len(unit), unit))))
         text = self._replaced(_translated(_text(cell), folding), rf"[\s'’]|{units}", "")
-        for word in sorted(filter(None, _EXPONENTS), key=len, reverse=True):
-            text = sql("REPLACE(:x, :word, :power)", x=text, word=word, power=f"e{_EXPONENTS[word]}")
+        for word in sorted(filter(None, MULTIPLES), key=len, reverse=True):
+            text = sql("REPLACE(:x, :word, :power)", x=text, word=word, power=f"e{MULTIPLES[word]}")
         is_plain = sql(
             ":x RLIKE '^-?[0-9]+$'" if has_decimal_comma else ":x RLIKE '^-?[0-9]+([.][0-9]+)?$'",
             x=_text(cell),

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from kmeans_spark.io.read import cells as cell
 from kmeans_spark.io.read.cells import FILE, REASON, array_of, name_key
 from kmeans_spark.io.read.dates import read_dates
-from kmeans_spark.io.read.delimited import SEPARATOR
+from kmeans_spark.io.read.delimited import PADDED, SEPARATOR
 from kmeans_spark.io.read.numbers import read_numbers
 
 STORED_AS_NUMBERS = b"stored as numbers"  # in a table's metadata: columns whose fractions we printed
@@ -66,6 +66,8 @@ class ColumnCounts:
     lengths: set[int] = field(default_factory=set)  # the least and the most, of numbers written as text
     stored_in: set[int] = field(default_factory=set)  # see STORED_AS_NUMBERS
     bytes: int = 0
+    shapes: frozenset[str] = frozenset()  # see `Numbers`
+    is_padded: bool = False  # a cell was written with spaces around it; not sought in free text
 
     def count(self, cells: pa.Array, files: np.ndarray | int, date_format: str | None) -> None:
         self.nulls, self.bytes = cells.null_count, cells.nbytes
@@ -93,7 +95,7 @@ class ColumnCounts:
             self.orders = Signs.of(dates.orders, cells, files)
         if not self.numbers:
             return
-        self.marks = Signs.of(numbers.marks, cells, files)
+        self.marks, self.shapes = Signs.of(numbers.marks, cells, files), numbers.shapes
         is_bare = is_number
         if numbers.units is not None:
             is_bare = is_number & cell.mask_of(numbers.units.is_null())
@@ -132,6 +134,8 @@ class ColumnCounts:
             self.lengths | other.lengths,
             self.stored_in | other.stored_in,
             self.bytes + other.bytes,
+            self.shapes | other.shapes,
+            self.is_padded or other.is_padded,
         )
 
 
@@ -147,6 +151,7 @@ class TableCounts:
         metadata = table.schema.metadata or {}
         numbers = np.unique(table[FILE].to_numpy()).tolist()
         stored = json.loads(metadata.get(STORED_AS_NUMBERS, "[]"))
+        padded = json.loads(metadata.get(PADDED, "null"))
         rows, columns = cell.usable(table), {}
         files = numbers[0] if len(numbers) == 1 else rows[FILE].to_numpy()
         for position, name in enumerate(table.column_names):
@@ -156,6 +161,11 @@ class TableCounts:
                 counts.stored_in = set(numbers if name in stored else ())
                 if len(cells):
                     counts.count(cells, files, date_format)
+                if padded is not None:
+                    counts.is_padded = name in padded
+                elif cell.is_text(cells) and len(counts.words) <= MOST_SPELLINGS:
+                    trimmed = pc.utf8_trim_whitespace(cells)
+                    counts.is_padded = len(cell.content_of(trimmed)) < len(cell.content_of(cells))
         separators = dict.fromkeys(numbers, metadata[SEPARATOR].decode()) if SEPARATOR in metadata else {}
         return TableCounts(count_reasons(table), columns, separators, {frozenset(columns): numbers[0]})
 

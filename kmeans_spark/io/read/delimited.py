@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,7 @@ from kmeans_spark.io.read.pieces import Format, Piece
 from kmeans_spark.io.read.sources import InputFile
 
 SEPARATOR = b"separator"  # in a table's metadata
+PADDED = b"padded"  # there too: the columns that had spaces around a cell, in JSON
 # Not a row's fault: a quoted cell may go on in the next piece, so the file must be read in one.
 CUT_IN_QUOTES = "a piece ends in quotes"
 WRONG_WIDTH = "the row has {} cells, not {}"
@@ -89,7 +91,8 @@ class Delimited(Format):
     ) -> Iterator[pa.Table]:
         if not text.strip():
             return
-        table = _without_empty_rows(_split(text, layout, self.omits_last_blanks))
+        padded: set[int] = set()
+        table = _without_empty_rows(_split(text, layout, self.omits_last_blanks, padded))
         if reason:
             table = with_column(table, REASON, pa.repeat(reason, len(table)))
         if UNDECODED.encode() in text:
@@ -97,7 +100,8 @@ class Delimited(Format):
         table = margins.reject_margins(
             table, layout.bounds, piece.file.number in self.files_with_total_as_name
         )
-        yield table.replace_schema_metadata({SEPARATOR: layout.dialect.separator})
+        names = [name for position, name in layout.bounds.names.items() if position in padded]
+        yield table.replace_schema_metadata({SEPARATOR: layout.dialect.separator, PADDED: json.dumps(names)})
 
 
 def with_names_of(layout: Layout, first: Layout) -> Layout:
@@ -114,17 +118,17 @@ def _after_lines(texts: Iterable[bytes], count: int) -> Iterator[bytes]:
         yield rest
 
 
-def _split(text: bytes, layout: Layout, omits_last_blanks: bool) -> pa.Table:
+def _split(text: bytes, layout: Layout, omits_last_blanks: bool, padded: set[int]) -> pa.Table:
     """Spare separators at the end are harmless. So are missing ones, where the writer always omits them."""
     dialect, bounds = layout.dialect, layout.bounds
-    cells, misfits = _cells(text, dialect, bounds.width)
+    cells, misfits = _cells(text, dialect, bounds.width, padded)
     parts = [_named(cells, layout)]
     for width, lines in misfits.items():
         if dialect.separator == "\t":  # two quotes that are text may have joined cells
             literal = [line for line in lines if line.count("\t") + 1 == bounds.width and "\n" not in line]
             lines = [line for line in lines if line.count("\t") + 1 != bounds.width or "\n" in line]
-            parts.append(_named(_cells(_joined(literal), Dialect("\t"), bounds.width)[0], layout))
-        table = _named(_cells(_joined(lines), dialect, width)[0], layout)
+            parts.append(_named(_cells(_joined(literal), Dialect("\t"), bounds.width, padded)[0], layout))
+        table = _named(_cells(_joined(lines), dialect, width, padded)[0], layout)
         is_short = width <= max(bounds.names) and not omits_last_blanks
         is_unfit = is_short or (width > bounds.width and table[REASON].is_valid())
         if is_unfit is not False and lines:
@@ -138,8 +142,13 @@ def _joined(lines: list[str]) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode()
 
 
-def _cells(text: bytes, dialect: Dialect, width: int) -> tuple[list[pa.Array], dict[int, list[str]]]:
-    """The columns of the records that have this many cells, and the other records by their width."""
+def _cells(
+    text: bytes, dialect: Dialect, width: int, padded: set[int]
+) -> tuple[list[pa.Array], dict[int, list[str]]]:
+    """The columns of the records that have this many cells, and the other records by their width.
+
+    The position of each column that had to be trimmed is added to `padded`.
+    """
     misfits = defaultdict(list)
 
     def set_aside(row: csv.InvalidRow) -> str:
@@ -165,7 +174,10 @@ def _cells(text: bytes, dialect: Dialect, width: int) -> tuple[list[pa.Array], d
             strings_can_be_null=True,
         ),
     )
-    return [_trimmed(array_of(table, name)) for name in names], misfits
+    written = [array_of(table, name) for name in names]
+    columns = list(map(_trimmed, written))
+    padded.update(i for i in range(width) if len(content_of(columns[i])) < len(content_of(written[i])))
+    return columns, misfits
 
 
 def _trimmed(cells: pa.Array) -> pa.Array:

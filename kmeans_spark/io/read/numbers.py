@@ -44,7 +44,17 @@ UNITS: dict[str, frozenset[str]] = {code: frozenset([code]) for code in _CODES.s
     }.items()
     for spelling in spellings.split()
 }
-_EXPONENTS = {"": 0, "千": 3, "万": 4, "萬": 4, "百万": 6, "千万": 7, "亿": 8, "億": 8, "万亿": 12}
+MULTIPLES = {
+    "": 0,
+    "千": 3,
+    "万": 4,
+    "萬": 4,
+    "百万": 6,
+    "千万": 7,
+    "亿": 8,
+    "億": 8,
+    "万亿": 12,
+}  # powers of ten
 
 
 def _any_of(words: Iterable[str]) -> str:
@@ -55,7 +65,7 @@ _UNIT, _MINUS = _any_of(UNITS), "[-−–]"
 _PARTS = (
     rf"^[ ']*(?P<open>\(?) *(?P<sign>\+|{_MINUS}|) *(?P<before>{_UNIT}|) *(?P<inner>\(|{_MINUS}|) *"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?\.?)(?P<exponent>[eE][+-]?[0-9]+|)"
-    rf" *(?P<multiple>{_any_of(_EXPONENTS)}|) *(?P<after>{_UNIT}|) *(?P<close>\)|{_MINUS}|) *$"
+    rf" *(?P<multiple>{_any_of(MULTIPLES)}|) *(?P<after>{_UNIT}|) *(?P<close>\)|{_MINUS}|) *$"
 )
 # A mark groups thousands only after a first group without a leading zero. India groups by two.
 _WITH_POINT = r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:(?:,[0-9]{2})*(?:,[0-9]{3})+|(?:['’ ][0-9]{3})+))(?:\.[0-9]*)?$"
@@ -75,6 +85,7 @@ class Numbers:
     with_comma: np.ndarray
     marks: np.ndarray | None = None
     units: pa.Array | None = None
+    shapes: frozenset[str] = frozenset()  # of cells that a cast cannot read, such as ($0,0.0)
 
     def take(self, which: np.ndarray) -> Numbers:
         with_point = self.with_point[which]
@@ -83,6 +94,7 @@ class Numbers:
             with_point if self.with_comma is self.with_point else self.with_comma[which],
             None if self.marks is None else self.marks[which],
             None if self.units is None else self.units.take(which),
+            self.shapes,
         )
 
 
@@ -145,7 +157,7 @@ def _plain_marks(text: pa.Array, values: np.ndarray, mark: int, marked: int) -> 
 
 
 def _spelled(cells: pa.Array) -> Numbers:
-    cells = pc.if_else(np.diff(offsets_of(cells)) <= _LONGEST, cells, None)
+    cells = written = pc.if_else(np.diff(offsets_of(cells)) <= _LONGEST, cells, None)
     if (content_of(cells) > 127).any():
         cells = pc.utf8_normalize(cells, "NFKC")  # full-width forms, and every kind of space
     fits = mask_of(pc.match_substring_regex(cells, _PARTS))  # far faster than finding the parts
@@ -162,8 +174,8 @@ def _spelled(cells: pa.Array) -> Numbers:
     minuses += has("close") & ~has("close", ")")
     is_number = has("digits") & (opens == has("close", ")")) & (minuses <= 1)
     is_number &= ~(has("exponent") & has("multiple"))
-    places = pc.index_in(parts["multiple"], pa.array(list(_EXPONENTS)))
-    exponents = pa.array([f"e{power}" for power in _EXPONENTS.values()]).take(places)
+    places = pc.index_in(parts["multiple"], pa.array(list(MULTIPLES)))
+    exponents = pa.array([f"e{power}" for power in MULTIPLES.values()]).take(places)
     exponents = pc.if_else(has("exponent"), parts["exponent"], exponents)
 
     def reading(pattern: str, mark: str, grouping: str) -> np.ndarray:
@@ -185,4 +197,11 @@ def _spelled(cells: pa.Array) -> Numbers:
         np.where(fits_comma, with_comma, with_point),
         marks,
         pc.if_else(has_unit, units, None) if has_unit.any() else None,
+        _shapes(written.filter(fits_point | fits_comma)),
     )
+
+
+def _shapes(cells: pa.Array) -> frozenset[str]:
+    for digits, zero in (("[0-9]+", "0"), ("[０-９]+", "０")):
+        cells = pc.replace_substring_regex(cells, digits, zero).unique()
+    return frozenset(cells.to_pylist())

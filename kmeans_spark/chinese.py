@@ -120,7 +120,7 @@ PAGE = {
 
     # Cards and the profile
     "What are the {groups}?": "有哪些{groups}？",
-    "{stories:,} without near copies": "去除近似重复后 {stories:,} 篇",
+    "{stories:,} different stories": "去除近似重复后 {stories:,} 篇",
     "of {value}": "的{value}",
     "Stands out for": "突出特征", "Here": "本群", "Overall": "总体",
     "Stands out in no column": "没有突出的特征",

@@ -29,6 +29,8 @@ def most_valuable(clusters: Sequence[Cluster]) -> Cluster | None:
     """The cluster whose share of the value most exceeds its share of the rows."""
     sizes, values = size_shares(clusters), value_shares(clusters)
     valued = [cluster for cluster in clusters if cluster.number in values and len(clusters) > 1]
+    if any(share > 1 for share in values.values()):  # gains and losses cancel, so a share says little
+        return None
     return max(valued, key=lambda each: values[each.number] - sizes[each.number], default=None)
 
 

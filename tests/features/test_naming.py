@@ -105,6 +105,13 @@ def test_levels_are_named_by_how_many_have_them():
     assert named(traits, earlier=dict(enumerate(found))) == found
 
 
+def test_years_are_early_or_late_and_a_letter_is_an_answer_only_among_answers():
+    assert named([number("Year_Birth", [1960, 1980], 10)]) == ["Early year birth", "Late year birth"]
+    for levels, expected in (("NY", ["No member", "Member"]), ("XY", ["Member: X", "Member: Y"])):
+        traits = [level("member", levels[0], [1, 0]), level("member", levels[1], [0, 1])]
+        assert names(traits, [Category("member", list(levels))], [0, 1]) == expected
+
+
 def test_segments_that_nothing_fitted_tells_apart_take_their_numbers():
     traits = [number("age", [0.01, -0.01]), number("churn", [0, 9], fitted=False)]
     assert named(traits, [2, 7]) == ["Close to average (2)", "Close to average (7)"]

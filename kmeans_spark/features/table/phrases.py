@@ -19,6 +19,10 @@ _LADDERS = {  # grades -3 to 3
     "en": ("lowest {}", "very low {}", "low {}", "mid {}", "high {}", "very high {}", "highest {}"),
     "zh": ("{}最低", "{}很低", "{}低", "{}中等", "{}高", "{}很高", "{}最高"),
 }
+_YEAR_LADDERS = {
+    "en": ("earliest {}", "very early {}", "early {}", "mid {}", "late {}", "very late {}", "latest {}"),
+    "zh": ("{}最早", "{}很早", "{}早", "{}居中", "{}晚", "{}很晚", "{}最晚"),
+}
 _RFM_LADDERS = {
     "en": {
         "recency": "most recent|very recent|recent|mid recency|not recent|long inactive|longest inactive",
@@ -84,6 +88,10 @@ class Vocabulary:
     def __init__(self, encodings: Sequence[Encoding], language: str, is_rfm: bool) -> None:
         self._language, self._forms = language, _FORMS[language]
         self._flags = {each.name: each.flag for each in encodings if isinstance(each, Number) and each.flag}
+        # Y is yes beside N, and not beside X and Z.
+        self._questions = {
+            each.name for each in encodings if isinstance(each, Number) or all(map(_is_answer, each.levels))
+        }
         self._rfm = _RFM_LADDERS[language] if is_rfm else {}
         self.nouns = _nouns([each.name for each in encodings])
         if is_rfm and language == "zh":
@@ -137,7 +145,9 @@ class Vocabulary:
             return Phrase(self._text("about", noun, _rounded(value, trait)), trait)
         if trait.column in self._rfm:
             return Phrase(self._rfm[trait.column].split("|")[grade + 3], trait, grade)
-        return Phrase(self._spaced(_LADDERS[self._language][grade + 3].format(noun)), trait, grade)
+        is_year = 1900 < trait.overall < 2100 and re.search("(?i)year|年", noun)
+        ladders = _YEAR_LADDERS if is_year else _LADDERS
+        return Phrase(self._spaced(ladders[self._language][grade + 3].format(noun)), trait, grade)
 
     def _share(self, trait: Figures, position: int, shift: float = 0.0) -> Phrase | None:
         share, noun, level = trait.values[position], self.nouns[trait.column], trait.level
@@ -149,7 +159,7 @@ class Vocabulary:
             share = (share - low if is_high else high - share) / (high - low)
             level = ("no", "yes")[is_high] if (low, high) == (0, 1) else f"{high if is_high else low:g}"
         share += shift
-        answer = _ANSWERS.get(level.lower())
+        answer = _ANSWERS.get(level.lower()) if len(level) > 1 or trait.column in self._questions else None
         if level.lower().startswith("no "):  # "No internet service" speaks for itself
             answer, noun = False, level[3:].lower()
         shown = self._forms[BLANK_NAME] if level == BLANK_NAME else level
@@ -181,6 +191,10 @@ def are_far_apart(trait: Figures, first: int, second: int, leniency: float = 1.0
     is_multiple = max(abs(one), abs(other)) > _FAR_RATIO * leniency * min(abs(one), abs(other))
     is_amount = all(each is None or each >= 0 for each in trait.values)
     return is_amount and is_multiple and (gap > 0.2 or abs(one - other) > trait.overall / 10)
+
+
+def _is_answer(level: str) -> bool:
+    return not level or level.lower() in _ANSWERS or level.lower().startswith("no ")
 
 
 def _contrast(trait: Figures, position: int) -> float:

@@ -9,8 +9,8 @@ needs more conditions to be as faithful.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -18,9 +18,15 @@ import pyarrow as pa
 
 from kmeans_spark.features.table.conditions import Condition, Group, Rule
 from kmeans_spark.features.table.encoding import Category, Encoding, Number, doubles
+from kmeans_spark.features.table.rule_edits import (
+    Opening,
+    additions,
+    in_reading_order,
+    removals,
+    replacements,
+)
 
 MOST_CONDITIONS = 5
-_MOST_DEPTH = 2  # of ANDs and ORs within each other
 _LEAST_GAIN = 0.008  # in the correlation, for one more condition
 _ROUNDING_LOSS = 0.002  # in the correlation, for a rounder threshold
 _ROWS, _LEAST_SEGMENT_ROWS = 6_000, 400
@@ -29,8 +35,6 @@ _BINS = 40  # over all rows, and as many again shared out among the segments
 _MOST_LISTED = 4  # levels after IN or NOT IN
 
 _EVERY_ROW, _NO_ROW = Group("AND", ()), Group("OR", ())
-# A rule with one place open: it takes what goes there.
-_Opening = Callable[[Rule], Rule]
 
 
 def find_rules(
@@ -160,13 +164,13 @@ class _Search:
         self._use([self._columns[i] for i in np.sort(np.argsort(-scores, kind="stable")[:_MOST_COLUMNS])])
         score, rule = self._best_in(lambda condition: condition)
         while 0 < len(rule.conditions()) < MOST_CONDITIONS:
-            grown = self._revised(*max(map(self._best_in, _additions(rule)), key=lambda found: found[0]))
+            grown = self._revised(*max(map(self._best_in, additions(rule)), key=lambda found: found[0]))
             if grown[0] < score + _LEAST_GAIN:
                 break
             score, rule = self._pruned(*grown)
         for position in range(len(rule.conditions())):
-            rule = self._rounded(*list(_replacements(rule))[position])
-        return _in_reading_order(rule)
+            rule = self._rounded(*list(replacements(rule))[position])
+        return in_reading_order(rule)
 
     def _use(self, columns: list[_Thresholds | _Levels]) -> None:
         """Lays out the bins of these columns for one `bincount`, with the segment's rows counted apart."""
@@ -181,20 +185,20 @@ class _Search:
 
     def _revised(self, score: float, rule: Rule) -> tuple[float, Rule]:
         for position in range(len(rule.conditions())):
-            found = self._best_in(list(_replacements(rule))[position][0])
+            found = self._best_in(list(replacements(rule))[position][0])
             if found[0] > score + 1e-9:
                 score, rule = found
         return score, rule
 
     def _pruned(self, score: float, rule: Rule) -> tuple[float, Rule]:
         """Drops a condition that later ones have made idle."""
-        for shorter in _removals(rule):
+        for shorter in removals(rule):
             without = float(self._correlation(np.zeros(()), np.zeros(()), self._mask(shorter)))
             if without > score - _LEAST_GAIN / 2:
                 return without, shorter
         return score, rule
 
-    def _best_in(self, opening: _Opening) -> tuple[float, Rule]:
+    def _best_in(self, opening: Opening) -> tuple[float, Rule]:
         scores, order = self._scores(*self._stakes(opening))
         is_rest, column, last = np.unravel_index(scores.argmax(), scores.shape)
         if scores.max() <= 1e-6:
@@ -202,7 +206,7 @@ class _Search:
         condition = self._columns[column].condition(order[column, : last + 1], bool(is_rest))
         return float(scores.max()), opening(condition)
 
-    def _stakes(self, opening: _Opening) -> tuple[np.ndarray, np.ndarray]:
+    def _stakes(self, opening: Opening) -> tuple[np.ndarray, np.ndarray]:
         """The rows that the open place decides, and those that meet the rule whatever goes there."""
         settled = self._mask(opening(_NO_ROW))
         return self._mask(opening(_EVERY_ROW)) & ~settled, settled
@@ -225,7 +229,7 @@ class _Search:
         spread = np.maximum(rows * (total - rows), 0.5) * size * (total - size)
         return (total * hits - size * rows) / np.sqrt(spread)
 
-    def _rounded(self, opening: _Opening, condition: Condition) -> Rule:
+    def _rounded(self, opening: Opening, condition: Condition) -> Rule:
         """Moves a threshold from the edge of a bin to the roundest number that does about the best."""
         column = self._by_name[condition.column]
         open_rows, settled = self._stakes(opening)
@@ -277,64 +281,3 @@ def _round_numbers(low: float, high: float, near: float) -> Iterator[float]:
             steps = near / (unit * 10.0 ** (power - 1))
             for count in sorted({math.floor(steps), math.ceil(steps)}, key=lambda each: abs(each - steps)):
                 yield float(f"{count * unit}e{power - 1}")
-
-
-def _joined(operator: str, *parts: Rule) -> Rule:
-    flat = [p.parts if isinstance(p, Group) and p.operator == operator else (p,) for p in parts]
-    joined = tuple(each for part in flat for each in part)
-    return Group(operator, joined) if len(joined) != 1 else joined[0]
-
-
-def _subrules(rule: Rule) -> Iterator[tuple[_Opening, Rule]]:
-    """Every part of a rule, itself included, with the opening that its removal leaves."""
-    yield (lambda part: part), rule
-    if isinstance(rule, Group):
-        for i, part in enumerate(rule.parts):
-            for opening, inner in _subrules(part):
-
-                def around(new: Rule, i: int = i, opening: _Opening = opening) -> Rule:
-                    return _joined(rule.operator, *rule.parts[:i], opening(new), *rule.parts[i + 1 :])
-
-                yield around, inner
-
-
-def _replacements(rule: Rule) -> Iterator[tuple[_Opening, Condition]]:
-    return ((opening, part) for opening, part in _subrules(rule) if isinstance(part, Condition))
-
-
-def _removals(rule: Rule) -> Iterator[Rule]:
-    for opening, group in _subrules(rule):
-        if isinstance(group, Group):
-            for i in range(len(group.parts)):
-                yield opening(_joined(group.operator, *group.parts[:i], *group.parts[i + 1 :]))
-
-
-def _depth(rule: Rule) -> int:
-    return 1 + max(map(_depth, rule.parts)) if isinstance(rule, Group) else 0
-
-
-def _additions(rule: Rule) -> Iterator[_Opening]:
-    seen = set()
-    for opening, part in _subrules(rule):
-        for operator in ("AND", "OR"):
-
-            def add(new: Rule, at: _Opening = opening, part: Rule = part, operator: str = operator) -> Rule:
-                return at(_joined(operator, part, new))
-
-            # An AND on one part of an AND is an AND on the whole.
-            shape = _in_reading_order(add(Condition("", "", ())))
-            if shape not in seen and _depth(shape) <= _MOST_DEPTH:
-                seen.add(shape)
-                yield add
-
-
-def _in_reading_order(rule: Rule) -> Rule:
-    """Plain conditions before brackets, and the two ends of a range side by side."""
-    if not isinstance(rule, Group):
-        return rule
-
-    def place(part: Rule) -> tuple[int, str, bool]:
-        first = part.conditions()[0]
-        return len(part.conditions()), first.column, first.operator == "<"
-
-    return replace(rule, parts=tuple(sorted(map(_in_reading_order, rule.parts), key=place)))

@@ -75,16 +75,19 @@ def test_tables_in_and_out_twice(inputs, tmp_path, kind):
                 "spark.sql.sources.default": "delta",
                 "spark.databricks.delta.snapshotPartitions": "2",
             },
-            "io.delta:delta-spark_2.12:3.3.2",
+            "io.delta:delta-spark_2.12:3.3.3",
             "crm",
             "USING delta",
         ),
     }[kind]
     catalog, hive = Catalog(tmp_path, settings, packages), {"spark.sql.catalogImplementation": "hive"}
     source, ours, mine = (f"{database}.{name}" for name in ("customers", "segments", "mine"))
-    catalog.sql(
+    file = (
         "CREATE TEMPORARY VIEW file (visits DOUBLE, basket DOUBLE, months DOUBLE, id STRING) USING csv "
-        f"OPTIONS (path '{inputs}/customers.csv', header true)",
+        f"OPTIONS (path '{inputs}/customers.csv', header true)"
+    )
+    catalog.sql(
+        file,
         f"CREATE DATABASE {database}",
         f"CREATE TABLE {source} {form} AS SELECT * FROM file",
         **hive,
@@ -93,7 +96,8 @@ def test_tables_in_and_out_twice(inputs, tmp_path, kind):
     harness.assert_three_kinds_found(tmp_path / "out")
     delete = f"DELETE FROM {source} WHERE id >= '00500'"
     catalog.sql(
-        f"INSERT OVERWRITE {source} SELECT * FROM {source} WHERE id < '00500'" if kind == "hive" else delete,
+        file,
+        f"INSERT OVERWRITE {source} SELECT * FROM file WHERE id < '00500'" if kind == "hive" else delete,
         f"CREATE TABLE {mine} {form} AS SELECT * FROM {ours}",
         **hive,
     )

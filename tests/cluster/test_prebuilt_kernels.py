@@ -27,7 +27,7 @@ def compiled_by(site, folder, *arguments, **variables):
     """Whatever the driver or a worker compiles is stored in the empty cache."""
     variables = os.environ | {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(folder / "cache")} | variables
     run(sys.executable, *arguments, cwd=folder, env=variables)
-    return sorted(file.name.partition("-")[0] for file in folder.glob("cache/*/*"))
+    return sorted(file.name.partition("-")[0] for file in folder.glob("cache/*/*.kernel"))
 
 
 def test_first_fits_on_spark(site, tmp_path):

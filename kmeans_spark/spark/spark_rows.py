@@ -68,6 +68,10 @@ class SparkRows(Rows):
             return SparkRows(frame, partitions, _unpacked)
         return self
 
+    def spread(self, partitions: int) -> SparkRows:
+        """The same tables, dealt out to this many tasks."""
+        return SparkRows(self._packed(enumerate).repartition(partitions), partitions, _unpacked)
+
     def grouped(self, keys: Callable[[pa.Table], np.ndarray], *others: Rows) -> SparkRows:
         sides = [self, *(SparkRows.of(rows, self.frame.sparkSession) for rows in others)]
         partitions = max(2, *(side.partitions for side in sides))

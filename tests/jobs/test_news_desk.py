@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from opencc import OpenCC
-from segment_runs import run
+from segment_runs import run, status
 
 SUBJECTS = {
     "sport": "球队 联赛 教练 进球 冠军 球员 比赛 主场 决赛 训练 球迷 裁判",
@@ -134,3 +134,11 @@ def test_several_columns_dates_and_a_filter(tmp_path):
     timeline = pd.read_csv(published.folder / "timeline.csv")
     assert timeline.set_index(["date", "cluster"])["size"].to_dict() == expected.to_dict()
     assert 'lang="zh' in (published.folder / "report.html").read_text("utf-8")
+
+
+def test_a_few_stray_articles_do_not_end_the_topics(tmp_path, capsys):
+    first = publish("news", day(1, *SUBJECTS), tmp_path / "out")
+    day(2, "money", each=3).to_parquet(tmp_path / "few.parquet")
+    assert status("news", tmp_path / "few.parquet", tmp_path / "out") == 2
+    assert "check the input" in capsys.readouterr().err
+    assert (tmp_path / "out" / "LATEST").read_text().strip() == first.folder.name

@@ -91,8 +91,8 @@ def compacted(table: pa.Table) -> pa.Table:
     return table.set_column(table.column_names.index(WORDS), WORDS, column)
 
 
-def slices(*columns: pa.Array) -> Iterator[slice]:
-    """Runs of texts that are split together: a batch counts rows, however long those are."""
+def slices(*columns: pa.Array, size: int | None = None) -> Iterator[slice]:
+    """Runs of about `size` bytes to split together: a batch counts rows, however long those are."""
     ends = np.cumsum(sum(pc.binary_length(each).fill_null(0).to_numpy() for each in columns), dtype=np.int64)
-    cuts = [0, *(np.flatnonzero(np.diff(ends // _BYTES_AT_A_TIME)) + 1).tolist(), len(ends)]
+    cuts = [0, *(np.flatnonzero(np.diff(ends // (size or _BYTES_AT_A_TIME))) + 1).tolist(), len(ends)]
     return (slice(start, stop) for start, stop in pairwise(cuts))

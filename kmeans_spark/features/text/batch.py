@@ -26,8 +26,10 @@ from kmeans_spark.io.read.table import Table
 from kmeans_spark.io.read.values import ColumnFormat
 from kmeans_spark.language import say
 from kmeans_spark.options import Options
+from kmeans_spark.spark.kinds import spark_context
 from kmeans_spark.spark.rows import Gathered, LocalRows, Rows, Tables
 from kmeans_spark.spark.runtime import Runtime
+from kmeans_spark.spark.spark_rows import SparkRows, partitions_of
 
 EMPTY = say("the text is empty")
 NO_WORDS = say("the text has only stop words, numbers or punctuation")
@@ -36,6 +38,7 @@ DAY = "__day"
 
 # An input within both of these is held in this process once split, which leaves it about as large.
 LOCAL_BYTES, LOCAL_ARTICLES = 1 << 28, 200_000
+_BYTES_TO_SPLIT, _BYTES_TO_EMBED = 16_000_000, 100_000  # the text that is worth a task of its own
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,8 @@ class Splitter:
 
     def pieces(self, table: pa.Table) -> Iterator[pa.Table]:
         """Each with about as much text as is best split at a time."""
-        return (table[rows] for rows in slices(*(table[name].cast(pa.string()) for name in self.columns)))
+        columns = (table[name].cast(pa.string()) for name in self.columns)
+        return (table[rows] for rows in slices(*columns, size=_BYTES_TO_EMBED if self.embed else None))
 
     def split(self, table: pa.Table, kept: Sequence[str]) -> pa.Table:
         """The `kept` columns, REASON, and what `articles.split` adds."""
@@ -132,10 +136,9 @@ def read_batch(
 
     kept = list(dict.fromkeys(filter(None, [id, label]))) if id else table.columns
     size = sum(table.schema.column(name).bytes for name in (*splitter.columns, *kept))
-    pieces = table.rows.map_partitions(partial(_in_pieces, splitter))
+    pieces = _in_tasks(table.rows.map_partitions(partial(_in_pieces, splitter)), splitter, size, runtime)
     split_piece = partial(_split, splitter, kept, date, date_format)
     if isinstance(pieces, LocalRows) or (size <= LOCAL_BYTES and table.count <= LOCAL_ARTICLES):
-        pieces = pieces.cached(runtime) if isinstance(pieces, LocalRows) else pieces
         rows: Rows = LocalRows(list(numbered(mapped_once(pieces, split_piece).collect())))
     else:
         rows = pieces.map(split_piece).map_partitions(numbered).cached(runtime, size)
@@ -192,6 +195,16 @@ def _without_blanks(cells: pa.Array) -> pa.Array:
 
 def _in_pieces(splitter: Splitter, tables: Tables) -> Iterator[pa.Table]:
     return chain.from_iterable(map(splitter.pieces, tables))
+
+
+def _in_tasks(pieces: Rows, splitter: Splitter, size: int, runtime: Runtime) -> Rows:
+    """Spark gives a compressed file, or one with line breaks in its cells, to a single task."""
+    if isinstance(pieces, LocalRows) and (runtime.is_this_machine or not splitter.embed):
+        return pieces.cached(runtime)
+    rows, context = SparkRows.of(pieces, runtime.spark), spark_context(runtime.spark)
+    worth = size // (_BYTES_TO_EMBED if splitter.embed else _BYTES_TO_SPLIT)
+    tasks = min(worth, context.defaultParallelism if context else partitions_of(rows.frame))
+    return rows.spread(tasks) if tasks >= 2 * rows.partitions else rows
 
 
 def _split(

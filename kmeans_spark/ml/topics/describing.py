@@ -56,8 +56,8 @@ STORY = pa.field("story", pa.int64())
 _MAP_ROWS = 5_000
 _EXCERPTS = 150  # of a topic, to see how it uses its words
 _MOST_COPIED = 10
-# Silhouettes in the default dimensions: shuffled words give up to 0.03, a paper's sections 0.06 to 0.17.
-_MODERATE, _DISTINCT = 0.05, 0.09
+# Silhouettes in the default dimensions: shuffled words give up to 0.02, a paper's sections 0.04 to 0.1.
+_MODERATE, _DISTINCT = 0.03, 0.05
 _SPARSE_SCALE = 0.12
 
 

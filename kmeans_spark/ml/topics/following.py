@@ -123,25 +123,26 @@ def fit_following(data: Dataset, options: Options, last: SavedModel, comparison:
     With a range, k changes only as topics arrive and go: chosen anew each day, it would jump about.
     """
     before, is_range = last.model.fitted.k, len(options.k) > 1
-    if not fitting.keeps_k(options, last) or before >= data.count:
+    if not fitting.keeps_k(options, last):
         return fitting.fit_anew(data, options)
 
     def fit(k: int, centers: np.ndarray | None = None) -> Fit:
         return fitting.fitter_of(options, centers)(data, [k])[0]
 
-    best = fit(before)
+    first = fitting.fit_as_before(data, options, last)
+    best = first.fit
     kept, arrived, gone = comparison.changes(best.model)
-    if not kept or best.model.k < before:
-        return fitting.fit_anew(data, options)
+    if not kept:
+        return fitting.fit_anew(data, options) if is_range else first
     if is_range:
-        if not arrived:  # a small topic shows only where there is room for it
+        if not arrived and before < data.count:  # a small topic shows only where there is room for it
             arrived = min(1, comparison.changes(fit(before + 1).model)[1])
         k = int(np.clip(before + arrived - gone, options.k[0], min(options.k[-1], data.count)))
         best = best if k == before else fit(k)
     if kept < before and not (arrived or gone) and (centers := comparison.earlier_centers()) is not None:
         started = fit(before, centers)
         best = started if comparison.changes(started.model)[0] > kept else best
-    choice = fitting.choice_as_before(options, last)
+    choice = first.choice
     if is_range:
         reason = say(
             "k={k} follows from the last run's {before}: {arrived} topics arrived and {gone} went.",
@@ -151,4 +152,7 @@ def fit_following(data: Dataset, options: Options, last: SavedModel, comparison:
             gone=gone,
         )
         choice = Choice(reason=reason)
-    return Clustering(best, choice, fitting.stability_of(data, best.model.k, options))
+    stability = (
+        first.stability if best.model.k == before else fitting.stability_of(data, best.model.k, options)
+    )
+    return Clustering(best, choice, stability)

@@ -11,7 +11,6 @@ import pytest
 from harness import PROGRAMS, ROOT, assignments, confs, run
 
 from kmeans_spark import cli
-from kmeans_spark.io.store.locations import locate
 
 pytestmark = pytest.mark.long
 
@@ -160,16 +159,3 @@ def test_a_killed_container_leaves_the_undisturbed_result(hadoop, tmp_path):
     patient = {"spark.executor.maxNumFailures": 100, "spark.yarn.max.executor.failures": 100}
     output = hadoop.submit(PROGRAMS / "faults.py", tmp_path, "kill_executor", **patient)
     harness.assert_faults_change_nothing(output, ["kill_executor"])
-
-
-@pytest.mark.parametrize("scheme", ["hdfs", "plain"])
-def test_a_file_is_replaced_whether_or_not_a_rename_can(hadoop, spark, scheme):
-    """Under another scheme, HDFS is a file system with no FileContext, whose rename cannot replace."""
-    spark.conf.set("fs.plain.impl", "org.apache.hadoop.hdfs.DistributedFileSystem")
-    try:
-        folder = locate(f"{hadoop.uri.replace('hdfs', scheme)}/{scheme}", spark)
-        for text in ("jan", "feb"):
-            (folder / "LATEST").write_text(text)
-        assert (folder.walk(), (folder / "LATEST").read_text()) == (["LATEST"], "feb")
-    finally:
-        spark.conf.unset("fs.plain.impl")

@@ -156,6 +156,13 @@ with spark_session("test") as spark:
     assert starts and min(starts) > 0.9 * len(content)
 
 
+def test_a_file_is_replaced_where_a_rename_cannot(s3, tmp_path):
+    run(sys.executable, harness.PROGRAMS / "replacing.py", "crm/replaced", env=s3.env)
+    assert [(file.name, file.read_text()) for file in s3.get("replaced", tmp_path).iterdir()] == [
+        ("LATEST", "feb")
+    ]
+
+
 def test_a_wrong_key_is_named_and_not_shown(s3):
     wrong = "--conf", f"spark.hadoop.fs.s3a.secret.key={PASSWORD}-wrong"
     log = s3.job(

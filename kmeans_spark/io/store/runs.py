@@ -179,14 +179,14 @@ def start_run(
     if table and spark is None:
         raise ValueError("a catalog table needs a session")
     root = locate(output, spark)
-    if root.exists() and not root.is_dir():
-        raise InputError(f"--output {root} is a file, not a folder")
     catalog_table = CatalogTable(spark, table) if table and spark else None
-    if catalog_table:
-        catalog_table.check(root)
-    folders = {folder.name for folder in records.run_folders(root)}
-    record, previous = plan_run(root, job, run_id, fresh)
     try:
+        if root.exists() and not root.is_dir():
+            raise InputError(f"--output {root} is a file, not a folder")
+        if catalog_table:
+            catalog_table.check(root)
+        folders = {folder.name for folder in records.run_folders(root)}
+        record, previous = plan_run(root, job, run_id, fresh)
         record, claim = claim_folder(root, record)
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
         raise InputError(f"cannot write to --output {root}: {error.strerror or error}") from None

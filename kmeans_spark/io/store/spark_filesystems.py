@@ -241,7 +241,8 @@ class HadoopFiles:
         except Py4JJavaError as error:
             cause = error.java_exception
             kind = _PYTHON_ERRORS.get(cause.getClass().getSimpleName(), OSError)
-            raise kind(without_secrets(f"{uri}: {cause.getMessage()}".splitlines()[0])) from error
+            message = str(cause.getMessage()).removeprefix(f"{uri}: ")
+            raise kind(without_secrets(f"{uri}: {message}".splitlines()[0])) from error
         except PySparkException as error:
             raise OSError(without_secrets(f"{uri}: {error}".splitlines()[0])) from error
 

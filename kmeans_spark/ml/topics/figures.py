@@ -44,6 +44,10 @@ class TopicFigures:
         total = sum(each.size for each in clusters)
         return TopicFigures(clusters=clusters, accounting=Accounting(rows_read=total, rows_clustered=total))
 
+    def after(self, earlier_numbers: Sequence[int]) -> TopicFigures:
+        clusters = [replace(each, is_new=each.number not in earlier_numbers) for each in self.clusters]
+        return replace(self, clusters=clusters, is_first=False)
+
     def named(self, names: Sequence[str]) -> list[Cluster]:
         return [replace(each, name=name) for each, name in zip(self.clusters, names, strict=True)]
 

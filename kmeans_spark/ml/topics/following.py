@@ -19,6 +19,7 @@ from kmeans_spark.features.text.topic_words import SAME_TOPIC, TopicWords, conti
 from kmeans_spark.language import say
 from kmeans_spark.ml.clustering import fitting
 from kmeans_spark.ml.clustering.fitting import Clustering
+from kmeans_spark.ml.clustering.numbering import Numbered, by_matches
 from kmeans_spark.ml.clustering.saved import SavedModel
 from kmeans_spark.ml.topics.state import Topics
 from kmeans_spark.options import Options
@@ -50,34 +51,30 @@ class Comparison:
             found = np.maximum(found, np.where(now @ then.T >= _SAME_CENTER, now @ then.T, 0))
         return found
 
+    def numbered(self, fit: Fit, words: TopicWords) -> Numbered:
+        before, matches = self.earlier.model, continued(self.similarity(fit.model, words))
+        return by_matches(
+            fit, {label: int(before.numbers[match]) for label, match in matches.items()}, before
+        )
+
     def changes(self, model: Model) -> tuple[int, int, int]:
         """How many topics continue, have arrived and have gone. A split or a join counts as none."""
-        similarity = self.similarity(model)
-        labels = self._labels(model)
-        is_unfamiliar = np.bincount(labels, self._is_unfamiliar, model.k) >= _UNFAMILIAR_TOPIC * np.bincount(
-            labels, minlength=model.k
-        ).clip(1)
-        arrived = (similarity.max(axis=1) < SAME_TOPIC) & is_unfamiliar
-        return (
-            len(continued(similarity)),
-            int(arrived.sum()),
-            int((similarity.max(axis=0) < SAME_TOPIC).sum()),
-        )
+        similarity, labels = self.similarity(model), self._labels(model)
+        sizes = np.bincount(labels, minlength=model.k).clip(1)
+        unfamiliar = np.bincount(labels, self._is_unfamiliar, model.k) / sizes
+        arrived = (similarity.max(axis=1) < SAME_TOPIC) & (unfamiliar >= _UNFAMILIAR_TOPIC)
+        gone = similarity.max(axis=0) < SAME_TOPIC
+        return len(continued(similarity)), int(arrived.sum()), int(gone.sum())
 
     def earlier_centers(self) -> np.ndarray | None:
         """The earlier topics in this run's space, if each has an article here."""
         if not self._is_comparable:
             return None
-        labels, k = (
-            self.earlier.model.fitted.assign(vectors_of(self.earlier.preparation, self._as_before))[0],
-            self.earlier.model.fitted.k,
-        )
-        sizes = np.bincount(labels, minlength=k)
-        return (
-            summed(sparse.csr_matrix(self._vectors), labels, k).toarray() / sizes[:, None]
-            if sizes.all()
-            else None
-        )
+        before = self.earlier.model.fitted
+        labels = before.assign(vectors_of(self.earlier.preparation, self._as_before))[0]
+        sums = summed(sparse.csr_matrix(self._vectors), labels, before.k).toarray()
+        sizes = np.bincount(labels, minlength=before.k)
+        return sums / sizes[:, None] if sizes.all() else None
 
     def _labels(self, model: Model) -> np.ndarray:
         return model.assign(self._vectors)[0]
@@ -96,11 +93,8 @@ class Comparison:
 
     @property
     def _as_before(self) -> pa.Table:
-        return (
-            self.sample
-            if self.earlier.splitter.embed
-            else self.sample.select([n for n in self.sample.column_names if n != VECTOR])
-        )
+        is_other_space = self.embed and not self.earlier.splitter.embed
+        return self.sample.drop_columns(VECTOR) if is_other_space else self.sample
 
     @cached_property
     def _is_unfamiliar(self) -> np.ndarray:

@@ -44,7 +44,6 @@ from kmeans_spark.features.text.sums import Sum
 from kmeans_spark.features.text.topic_words import (
     USUALLY_UNFAMILIAR,
     TopicWords,
-    continued,
     summed,
     word_weights,
 )
@@ -87,50 +86,34 @@ def fit_topics(table: Table, options: Options, last: SavedModel | None, runtime:
 
     with step("Clustering"):
         comparison = Comparison(earlier, preparation, batch.splitter.embed, sample) if earlier else None
-        clustering = (
-            fit_following(data, options, last, comparison)
-            if last and comparison
-            else fitting.fit_anew(data, options)
-        )
-        fitted = clustering.fit.model
-        totals, stories, sizes = rows.fold(partial(_sums, preparation, fitted, batch.stories)) or []
-        fit = replace(clustering.fit, sizes=sizes.total)
-        words = TopicWords(preparation.vocabulary, totals.total, stories.total)
         if last and comparison:
-            matches = continued(comparison.similarity(fitted, words))
-            model = numbering.by_matches(
-                fit, {i: int(last.model.numbers[j]) for i, j in matches.items()}, last.model
-            )
+            clustering = fit_following(data, options, last, comparison)
         else:
-            model = numbering.by_size(fit)
+            clustering = fitting.fit_anew(data, options)
+        sums = partial(_sums, preparation, clustering.fit.model, batch.stories)
+        totals, stories, sizes = rows.fold(sums) or []
+        words = TopicWords(preparation.vocabulary, totals.total, stories.total)
+        fit = replace(clustering.fit, sizes=sizes.total)  # with the copies
+        model = comparison.numbered(fit, words) if comparison else numbering.by_size(fit)
         merged = steering.merged_numbers(model, options.merge)
         model = model.renumbered(merged)
         given = steering.given_names(model, options.names, last.given_names if last else {}, merged)
 
     with step("Describing the topics"):
-        labels, costs = fitted.assign(vectors_of(preparation, sample))
-        by_distance = partial(np.quantile, fitted.metric.distances(costs), 1 - USUALLY_UNFAMILIAR)
         topics = Topics(
             splitter=batch.splitter,
             preparation=preparation,
             model=model,
             words=words,
-            novelty_limit=float(by_distance())
-            if batch.splitter.embed
-            else words.novelty_limit(sample, labels),
+            novelty_limit=_novelty_limit(preparation, fit.model, None if options.embed else words, sample),
             date=batch.date,
             date_format=batch.date_format,
         )
         description = Description(batch, rows, corpus, topics)
         figures = description.figures(data, clustering.stability)
-        if last:
-            clusters = [
-                replace(each, is_new=each.number not in last.model.clusters) for each in figures.clusters
-            ]
-            figures = replace(figures, clusters=clusters, is_first=False)
-        automatic = (
-            {n: name for n, name in last.automatic_names.items() if n not in merged.values()} if last else {}
-        )
+        figures = figures.after(last.model.clusters.tolist()) if last else figures
+        automatic = last.automatic_names if last else {}
+        automatic = {number: name for number, name in automatic.items() if number not in merged.values()}
         saved = SavedModel(
             model=model,
             state=topics.to_state(),
@@ -242,6 +225,16 @@ def _sums(preparation: TextPreparation, model: Model, stories: Stories, table: p
     weights = word_weights(preparation.vocabulary, Bags.of(table.select([WORDS, COUNTS]).filter(stands)))
     counts = (Sum(np.bincount(labels[chosen], minlength=model.k)) for chosen in (stands, is_usable))
     return [Sum(summed(weights, labels[stands], model.k)), *counts]
+
+
+def _novelty_limit(
+    preparation: TextPreparation, model: Model, words: TopicWords | None, sample: pa.Table
+) -> float:
+    """With no `words`, novelty is the distance."""
+    labels, costs = model.assign(vectors_of(preparation, sample))
+    if words:
+        return words.novelty_limit(sample, labels)
+    return float(np.quantile(model.metric.distances(costs), 1 - USUALLY_UNFAMILIAR))
 
 
 def _result(batch: Batch, saved: SavedModel, figures: TopicFigures, description: Description) -> TopicResult:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -21,7 +22,10 @@ DONE, FAILED, BAD_INPUT, HELD_BACK = 0, 1, 2, 3
 def run(*job: str) -> None:
     """The entry point of the command, and of each script in jobs/, which names its job."""
     use_pyspark_of_spark_home()
-    sys.exit(main([*job, *sys.argv[1:]]))
+    try:
+        sys.exit(main([*job, *sys.argv[1:]]))
+    except Exception:  # with --debug; a stack may quote a URL's password
+        sys.exit(without_secrets(traceback.format_exc()))
 
 
 def main(argv: Sequence[str]) -> int:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from kmeans_spark.errors import InputError
 from kmeans_spark.io.csv_text import ADDED_QUOTE, csv_header, csv_lines
 from kmeans_spark.io.store.filesystems import draft_of, local_path, scheme_of
 from kmeans_spark.io.store.locations import Location
@@ -44,7 +45,12 @@ def write_rows(rows: Rows, types: pa.Schema, folder: Location, format: str, runt
         _write_parquet(rows, types, content := pa.BufferOutputStream())
         (folder / "part-00000.parquet").write_bytes(content.getvalue().to_pybytes())
     elif scheme_of(folder.uri) == "file":
-        rows.map_partitions(partial(_write_part, folder.uri, types)).collect()
+        written = rows.map_partitions(partial(_write_part, folder.uri, types)).collect()
+        if {part["name"][0].as_py() for part in written} - {entry.name for entry in folder.entries()}:
+            raise InputError(
+                f"the executors do not share {folder} with the driver; "
+                "give an --output on HDFS, an object store or a shared mount"
+            )
     else:
         return runtime.frame(rows, types).write.parquet(folder.uri)
     (folder / "_SUCCESS").write_bytes(b"")
@@ -63,7 +69,7 @@ def _write_part(folder: str, types: pa.Schema, tables: Tables) -> Iterator[pa.Ta
         file.flush()
         os.fsync(file.fileno())
     os.replace(draft, path)
-    yield from ()
+    yield pa.table({"name": [os.path.basename(path)]})
 
 
 def _write_parquet(tables: Tables, types: pa.Schema, sink: object) -> None:

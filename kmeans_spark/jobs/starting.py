@@ -70,7 +70,6 @@ def open_run(options: Options, runtime: Runtime, fresh: bool) -> Run:
         run_id=options.run_id,
         fresh=fresh,
         keep=options.keep,
-        format=options.format,
         table=options.output_table,
     )
     return runtime.enter_context(run)

@@ -39,7 +39,7 @@ def test_the_ways_to_type_a_value_are_one_level():
     category = prepared(typed)
     assert category.levels == ["", "Café", "new york"]
     assert category.codes(cells([*typed, "Oslo"])).tolist() == [1, 1, 1, 1, 1, 2, 2, 2, 0, 3]
-    assert treatment.objection(stats(["Yes", "yes", "YES"]), 3) == "it is constant"
+    assert treatment.objection("x", stats(["Yes", "yes", "YES"]), 3) == "it is constant"
     assert category.carry(Category("x", ["NEW YORK"]), np.ones((1, 1))).tolist() == [[0], [0], [1]]
 
 

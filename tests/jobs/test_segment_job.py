@@ -129,12 +129,15 @@ def test_says_why_each_column_is_left_out(tmp_path):
         joined="2020-01-31", fee=3, note=[f"note {n}" for n in range(120)], empty=None, 编号=range(120)
     )
     rows["branch"] = [f"{n:04}" for n in range(120)]
+    rows["signup_date"] = 45_000 + np.arange(120) * 5
     rows["balance"] = np.arange(120) * 7
     rows.to_csv(tmp_path / "customers.csv")
     result = run("segment", tmp_path / "customers.csv", tmp_path / "out", "--k", 3, "--exclude", "REGION")
     assert result.summary["features"] == ["age", "income", "plan", "balance"]
     causes = {"Unnamed: 0": "index", "customer_id": "id", "编号": "id", "joined": "dates", "fee": "constant"}
-    for name, cause in (causes | {"note": "text", "empty": "empty", "region": "--exclude"}).items():
+    for name, cause in (
+        causes | {"note": "text", "empty": "empty", "signup_date": "dates", "region": "--exclude"}
+    ).items():
         assert cause in result.summary["columns"][name]["treatment"]
     assert result.assignments["branch"][3] == "0003"
 

@@ -57,8 +57,10 @@ def learn_preparation(
     kinds = {names[name]: kind for name, kind in roles.kinds.items()}
     rows = _parse(customers, kinds, value, earlier, runtime)
     for name in roles.kinds:
-        why = treatment.objection(rows.stats[names[name]], rows.count, name in roles.asked_for)
-        if why and name not in known:
+        why = treatment.objection(name, rows.stats[names[name]], rows.count, name in roles.asked_for)
+        if why == treatment.CONSTANT and name in roles.asked_for:  # harmless, so no error
+            roles.left_out |= {} if name in known or roles.is_profile(name) else {name: why}
+        elif why and name not in known:
             roles.leave_out(name, why)
     fitted = [name for name in roles.kinds if name not in roles.left_out and not roles.is_profile(name)]
     roles.require_features(fitted)

@@ -25,6 +25,7 @@ from kmeans_spark.language import join, say
 
 MOST_LEVELS = 50
 SKEWED = 1.0
+CONSTANT = say("it is constant")
 
 _OWNER = "customer|cust|client|user|member|account|acct|card|order|invoice|row|record|serial|phone|mobile"
 _IDENTIFIER = re.compile(
@@ -37,6 +38,8 @@ _KIND = re.compile(
     r"(^| )(region|country|state|province|city|channel|type|category|segment|code|status)$"
     r"|(地区|区域|渠道|类型|类别)$"
 )
+_DATE = re.compile(r"\b(date|dt|dob|birthday|joined|created|since)\b|日期|时间|生日")
+_FIRST_DAY, _LAST_DAY = 3_654, 60_000  # 1910 and 2064, as a spreadsheet counts days
 _MOST_CODES = 20
 _MANY_NEGATIVE, _WIDER_UNIT = 0.1, 50
 _MISSING_CODE = re.compile(r"-9+(\.9+)?|9{3,}(\.9+)?|-(888|777)[87]*")
@@ -52,14 +55,15 @@ def _words(name: str) -> str:
     return re.sub(r"[\W_]+", " ", words).strip().lower()
 
 
-def objection(stats: Stats, rows: int, is_asked_for: bool = False) -> str | None:
+def objection(name: str, stats: Stats, rows: int, is_asked_for: bool = False) -> str | None:
     """Why a column says nothing about groups, if so."""
     if isinstance(stats, NumberStats):
         if not stats.count:
             return say("it is empty")
         if stats.least == stats.most:
-            return None if is_asked_for else say("it is constant")
-        return say("it holds dates") if stats.are_dates and not is_asked_for else None
+            return CONSTANT
+        are_day_numbers = _DATE.search(_words(name)) and stats.least >= _FIRST_DAY and stats.most <= _LAST_DAY
+        return say("it holds dates") if (stats.are_dates or are_day_numbers) and not is_asked_for else None
     levels = _level_counts(stats)
     distinct = len(levels) - (BLANK_LEVEL in levels)
     if stats.has_many or distinct > MOST_LEVELS:
@@ -67,7 +71,7 @@ def objection(stats: Stats, rows: int, is_asked_for: bool = False) -> str | None
     if is_asked_for:
         return None
     if len(levels) == 1:
-        return say("it is constant") if distinct else say("it is empty")
+        return CONSTANT if distinct else say("it is empty")
     return say("it is text that differs in most rows") if 2 * distinct > rows else None
 
 

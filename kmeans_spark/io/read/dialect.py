@@ -63,16 +63,11 @@ def _given_separator(written: str) -> str:
 
 
 def _detected_separator(lines: list[str]) -> str:
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
-    # Left to list the dialects itself, CleverCSV walks all of Unicode for possible escape characters.
     excerpt = "\n".join(lines)
     common = [mark for mark in "\t;|," if 3 * excerpt.count(mark) > excerpt.count("\n")]
-    scores = ConsistencyDetector().compute_consistency_scores(
-        excerpt, [SimpleDialect(mark, "", "") for mark in ["", *common]]
-    )
-    if best := max([*common, ""], key=lambda mark: scores[SimpleDialect(mark, "", "")].Q or 0):
+    if len(common) == 1 and len({line.count(common[0]) for line in lines}) == 1:
+        return common[0]
+    if best := common and _most_consistent(excerpt, common):
         return best
     # Text with no separator is a table where spaces give its lines one width. Otherwise it is one column.
     for pattern in ALIGNED:
@@ -80,6 +75,16 @@ def _detected_separator(lines: list[str]) -> str:
         if any(width > 1 and count >= 0.8 * len(lines) for width, count in widths.items()):
             return pattern
     return "\t"
+
+
+def _most_consistent(excerpt: str, separators: list[str]) -> str:
+    """Empty where the text reads best as one column. The import takes a quarter of a second."""
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    dialects = {mark: SimpleDialect(mark, "", "") for mark in [*separators, ""]}
+    scores = ConsistencyDetector().compute_consistency_scores(excerpt, list(dialects.values()))
+    return max(dialects, key=lambda mark: scores[dialects[mark]].Q or 0)
 
 
 def _excerpt(text: str) -> list[str]:

@@ -124,7 +124,7 @@ def _plain(cells: pa.Array, judges_points: bool = True) -> Numbers | None:
     if (np.diff(offsets_of(cells)[:_GLANCE]) > _LONGEST).any():
         return None
     content = content_of(cells)
-    points, commas = (np.count_nonzero(content == ord(mark)) for mark in ".,")
+    points, commas = (int(np.count_nonzero(content == ord(mark))) for mark in ".,")
     if points and commas:
         return None
     text = pc.replace_substring(cells, ",", ".") if commas else cells
@@ -162,7 +162,7 @@ def _spelled(cells: pa.Array) -> Numbers:
         cells = pc.utf8_normalize(cells, "NFKC")  # full-width forms, and every kind of space
     fits = mask_of(pc.match_substring_regex(cells, _PARTS))  # far faster than finding the parts
     if not fits.any():
-        return Numbers(*[np.full(len(cells), np.nan)] * 2)
+        return Numbers(none := np.full(len(cells), np.nan), none)
     found = pc.extract_regex(pc.if_else(fits, cells, None), _PARTS)
     parts = {field.name: part.fill_null("") for field, part in zip(found.type, found.flatten(), strict=True)}
 

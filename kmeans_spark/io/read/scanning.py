@@ -41,7 +41,8 @@ WHOLE_BYTES = 1 << 27
 _NANOS_AS_LONG = "spark.sql.legacy.parquet.nanosAsLong"
 
 
-def is_small(source: Files, form: Format, runtime: Runtime) -> bool:
+def scan(source: Files, form: Format, runtime: Runtime) -> Rows:
+    """Tables of cells, each with the columns and types of its own file."""
     is_here = isinstance(source.root.files, LocalFiles)
     limit, packing = LOCAL_BYTES, _PACKING
     if runtime.reads_articles and is_here and runtime.is_this_machine:
@@ -49,14 +50,15 @@ def is_small(source: Files, form: Format, runtime: Runtime) -> bool:
     size = sum(
         each.size * (packing if is_packed(each.path) or not form.is_lines else 1) for each in source.files
     )
-    return size <= limit and len(source.files) <= (LOCAL_FILES if is_here else LOCAL_FILES // 16)
+    if size > limit:
+        return _in_spark(source, form, runtime)
+    if len(source.files) > (LOCAL_FILES if is_here else LOCAL_FILES // 16):
+        return LocalRows(_in_spark(source, form, runtime).collect())  # so that each file is opened once
+    pieces = (Piece(each, 0, each.size, source.location(each).read_bytes()) for each in source.files)
+    return LocalRows(list(form.tables(pieces)))
 
 
-def scan(source: Files, form: Format, runtime: Runtime) -> Rows:
-    """Tables of cells, each with the columns and types of its own file."""
-    if is_small(source, form, runtime):
-        pieces = (Piece(each, 0, each.size, source.location(each).read_bytes()) for each in source.files)
-        return LocalRows(list(form.tables(pieces)))
+def _in_spark(source: Files, form: Format, runtime: Runtime) -> Rows:
     context = spark_context(runtime.spark)
     cores = context.defaultParallelism if context else 8
     if scheme_of(source.root.uri) == "file":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,6 +20,8 @@ from kmeans_spark.io.read.schema import Schema
 from kmeans_spark.spark.kinds import is_spark_frame
 from kmeans_spark.spark.rows import LocalRows, Rows
 from kmeans_spark.spark.spark_rows import SparkRows
+
+_PARTITION_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ class Table:
         counts = rows.fold(partial(TableCounts.of, options.date_format))
         if counts is None:
             raise InputError("the input has no rows")
+        if isinstance(rows, SparkRows):  # shuffles are sized by this, and Spark's own default is 200
+            rows = replace(
+                rows, partitions=1 + counts.reasons.total() * len(counts.columns) // _PARTITION_CELLS
+            )
         return Table.of(rows, counts, options)
 
     @staticmethod

@@ -86,7 +86,7 @@ class SavedModel:
         arrays: dict[str, Any] = dict(self.state.arrays)
         np.savez(buffer := io.BytesIO(), **arrays)
         return {
-            _DESCRIPTION: json.dumps(description, indent=1, ensure_ascii=False).encode(),
+            _DESCRIPTION: json.dumps(description, ensure_ascii=False).encode(),
             _CLUSTERS: model_to_bytes(self.model.fitted),
             _PREPARATION: buffer.getvalue(),
         }

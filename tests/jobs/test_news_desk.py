@@ -92,6 +92,7 @@ def test_score_says_when_many_articles_fit_no_topic(tmp_path, caplog):
     assert novelty.min()[True] > novelty.max()[False]
     assert scored.summary["unfamiliar"]["articles"] >= 40
     assert set(scored.summary["unfamiliar"]["keywords"][:12]) == set(SUBJECTS["sport"].split())
+    assert "球队" not in scored.clusters.keywords.sum()
     assert "Fit no topic" in (scored.folder / "report.html").read_text("utf-8")
 
 

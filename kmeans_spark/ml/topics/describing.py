@@ -64,11 +64,15 @@ _SPARSE_SCALE = 0.12
 class Description:
     """`rows` are those of `batch` after `with_vectors`, and `corpus` has one for each story."""
 
-    def __init__(self, batch: Batch, rows: Rows, corpus: Corpus, topics: Topics) -> None:
+    def __init__(
+        self, batch: Batch, rows: Rows, corpus: Corpus, topics: Topics, is_scoring: bool = False
+    ) -> None:
         self._batch, self._corpus, self._topics = batch, corpus, topics
         self._rows = mapped_once(rows, partial(with_topics, topics))
         self._copies = batch.stories.largest(_MOST_COPIED)
-        found = self._rows.fold(partial(Findings.of, topics, batch.stories, list(self._copies), batch.label))
+        found = self._rows.fold(
+            partial(Findings.of, topics, batch.stories, list(self._copies), batch.label, is_scoring)
+        )
         assert found
         self.found: Findings = found
         self.counts: RowCounts = batch.counts(found.reasons.counts, found.rejected_texts.parts)

@@ -92,7 +92,12 @@ class Findings:
 
     @staticmethod
     def of(
-        topics: Topics, stories: Stories, most_copied: Collection[int], label: str | None, table: pa.Table
+        topics: Topics,
+        stories: Stories,
+        most_copied: Collection[int],
+        label: str | None,
+        is_scoring: bool,
+        table: pa.Table,
     ) -> Findings:
         k, reasons = topics.model.k, array_of(table, REASON)
         is_usable, stands = mask_of(reasons.is_null()), stories.stands_for_story(table)
@@ -107,6 +112,8 @@ class Findings:
         )
         own, clusters = firsts[POSITION].to_numpy(), topics.model.clusters[rows[POSITION].to_numpy()]
         vocabulary = topics.preparation.vocabulary
+        # An article that fits no saved topic would lend the nearest one its words.
+        speaks = np.flatnonzero(~(is_scoring & is_unfamiliar[is_usable & stands]))
         copied = firsts.select([TEXT_KEY, OPENING, POSITION]).filter(
             np.isin(firsts[TEXT_KEY].to_numpy(), list(most_copied))
         )
@@ -115,7 +122,7 @@ class Findings:
             rejected_texts=rejected_texts(table),
             sizes=Sum(np.bincount(rows[POSITION].to_numpy(), minlength=k)),
             stories=Sum(np.bincount(own, minlength=k)),
-            totals=Sum(summed(vocabulary.tfidf(Bags.of(firsts)), own, k)),
+            totals=Sum(summed(vocabulary.tfidf(Bags.of(firsts))[speaks], own[speaks], k)),
             typical=Least.of(firsts.drop_columns([WORDS, COUNTS]), (DISTANCE, TEXT_KEY), _EXAMPLES),
             most_copied=Gathered([tuple(row.values()) for row in copied.to_pylist()]),
             unfamiliar=Least.of(

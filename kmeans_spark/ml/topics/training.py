@@ -147,7 +147,7 @@ def apply_topics(table: Table, options: Options, saved: SavedModel, runtime: Run
         corpus = batch.corpus(options.seed)
         rows = mapped_once(batch.rows, partial(with_vectors, topics.preparation))
     with step("Describing the topics"):
-        description = Description(batch, rows, corpus, topics)
+        description = Description(batch, rows, corpus, topics, is_scoring=True)
         data = open_vectors(rows, batch.stories, corpus, topics.preparation, saved.model.metric.name, runtime)
         result = _result(batch, saved, description.figures(data, None), description)
         unfamiliar = description.unfamiliar()

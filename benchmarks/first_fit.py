@@ -15,7 +15,8 @@ from pathlib import Path
 from benchmarks.data import Data
 from benchmarks.suite import Outcome, Suite, Timing
 
-_SHAPES = ("short", "mid", "tall")
+_LARGE, _LARGE_TARGET = ("mid", "tall"), 8
+_SHAPES = ("short", *_LARGE)
 
 
 def first_fit(data: Data, with_cache: bool) -> Outcome:
@@ -23,7 +24,8 @@ def first_fit(data: Data, with_cache: bool) -> Outcome:
         _in_new_process(data, "kmeans_spark", "first run")  # fills the cache
     own = _in_new_process(data, "kmeans_spark", "later run" if with_cache else "first run")
     peer = _in_new_process(data, "pyspark.ml.clustering", "first run") if data.settings.peers else None
-    return Outcome(own, peer)
+    missed = peer and data.shape.name in _LARGE and peer.seconds < _LARGE_TARGET * own.seconds
+    return Outcome(own, peer, fault=f"under {_LARGE_TARGET}x" if missed else "")
 
 
 @cache

@@ -55,7 +55,9 @@ def latest(output):
 
 
 def assignments(output):
-    return pd.read_parquet(latest(output) / "assignments").sort_values("id", ignore_index=True)
+    """Without the column that depends on the run before, which `score` does not write."""
+    rows = pd.read_parquet(latest(output) / "assignments").drop(columns="previous_cluster", errors="ignore")
+    return rows.sort_values("id", ignore_index=True)
 
 
 def assert_three_kinds_found(output, count=600):

@@ -276,10 +276,12 @@ def test_totals_are_told_from_a_name_by_their_sums(tmp_path):
         "b": "TOTAL,70",
         "c": "Total,25",
         "d": "Total,\n",
+        "f": "Total,5\nTotal,6\nTotal,81\n",
+        "g": "Sum,70",
         "e": "Total,5\n" * 40_000,
     }.items():
         write(tmp_path / f"{name}.csv", body + last)
-    assert read(tmp_path).reasons == {None: 5 * 3 + 1 + 40_000, "a row of totals": 3}
+    assert read(tmp_path).reasons == {None: 7 * 3 + 1 + 2 + 40_000, "a row of totals": 5}
 
 
 def test_folder_of_text_files(tmp_path):

@@ -82,6 +82,7 @@ def test_no_row_is_taken_for_a_missing_header(table_of, lines):
         (["a,b", "r1,5,6", "r2,7,8"], ["Unnamed: 0", "a", "b"]),
         (["a,A,a,", "1,2,3,", "4,5,6,"], ["a", "A_2", "a_3"]),
         (["News", "id,topic,text", "a,sport,Goal", "b,money,Rates"], ["id", "topic", "text"]),
+        (["kg", "51,13", "7", "48,8"], ["kg"]),
         (["text", "Rates rise, again", "A late goal wins", "Storms close it"], ["text"]),
     ],
 )

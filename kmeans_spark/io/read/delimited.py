@@ -40,7 +40,7 @@ class Delimited(Format):
     layouts: dict[int, Layout]
     is_splittable: bool = True
     omits_last_blanks: bool = False
-    files_with_total_as_name: frozenset[int] = frozenset()
+    files_with_total_as_name: dict[int, bool] = field(default_factory=dict)  # true if also in a last row
     _seen: list[Layout] = field(default_factory=list, compare=False)
 
     has_fixed_columns = True
@@ -70,6 +70,9 @@ class Delimited(Format):
             if following is None and piece.is_last:
                 text, notes = margins.split_notes(text, layout)
                 yield from self._parsed(b"\n".join([*notes, b""]), layout, piece, margins.NOTE)
+                if self.files_with_total_as_name.get(piece.file.number):
+                    text, _, last = text.rstrip().rpartition(b"\n")
+                    yield from replace(self, files_with_total_as_name={})._parsed(last + b"\n", layout, piece)
             yield from self._parsed(text, layout, piece)
             text = following
         if quoting.ended_in_quotes and not piece.is_last:

@@ -65,6 +65,8 @@ def _given_separator(written: str) -> str:
 def _detected_separator(lines: list[str]) -> str:
     excerpt = "\n".join(lines)
     common = [mark for mark in "\t;|," if 3 * excerpt.count(mark) > excerpt.count("\n")]
+    if common == [","] and _is_a_column_with_decimal_commas(lines):
+        return "\t"
     if len(common) == 1 and len({line.count(common[0]) for line in lines}) == 1:
         return common[0]
     if best := common and _most_consistent(excerpt, common):
@@ -75,6 +77,17 @@ def _detected_separator(lines: list[str]) -> str:
         if any(width > 1 and count >= 0.8 * len(lines) for width, count in widths.items()):
             return pattern
     return "\t"
+
+
+def _is_a_column_with_decimal_commas(lines: list[str]) -> bool:
+    """One name over such as 51,13. R too writes one name over two cells, but those start 1, 2, 3."""
+    header, *rows = lines
+    are_numbers = all(re.fullmatch(r"-?[0-9.]+(,[0-9]+)?", row.strip()) for row in rows)
+    return (
+        "," not in header
+        and are_numbers
+        and not all(row.startswith(f"{n},") for n, row in enumerate(rows, 1))
+    )
 
 
 def _most_consistent(excerpt: str, separators: list[str]) -> str:

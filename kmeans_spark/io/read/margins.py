@@ -15,7 +15,8 @@ from kmeans_spark.io.read.table_bounds import Bounds, kinds_of
 REPEATED_HEADER, UNITS_ROW, NOTE = "a repeated header", "a row of units", "a note below the table"
 TOTALS = "a row of totals"
 
-NAME_OR_TOTALS = "total"  # also a brand and a surname, so only its sums can tell
+# These may also name a brand, a person or a category, so only their sums can tell.
+NAMES_OR_TOTALS = ("total", "sum", "all", "overall", "summe", "gesamt", "totale", "totaal")
 _TOTAL_LABELS = (
     *("total:", "totals", "totals:", "grand total", "grand total:", "subtotal", "sub-total", "sum:"),
     *("合计", "总计", "小计", "合計", "總計", "小計", "合计：", "总计："),
@@ -72,11 +73,12 @@ def reject_margins(table: pa.Table, bounds: Bounds, is_total_a_name: bool) -> pa
                 break
         table = reject(table, is_header & bool(labels), REPEATED_HEADER)
     if bounds.numeric:
-        labels_of_totals = pa.array(_TOTAL_LABELS if is_total_a_name else (*_TOTAL_LABELS, NAME_OR_TOTALS))
+        labels_of_totals = pa.array(_TOTAL_LABELS if is_total_a_name else (*_TOTAL_LABELS, *NAMES_OR_TOTALS))
         first = first_filled(table, names)
         short = np.flatnonzero(np.diff(offsets_of(first)) <= _LONGEST_LABEL)
         is_total = np.zeros(len(table), bool)
         is_total[short] = mask_of(pc.is_in(pc.ascii_lower(first.take(short)), labels_of_totals))
+        is_total |= mask_of(pc.starts_with(first, "Total ("))
         table = reject(table, is_total, TOTALS)
     return table
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_spark.io.read.cells import FILE, REASON, array_of, mask_of
-from kmeans_spark.io.read.margins import NAME_OR_TOTALS, TOTALS, first_filled
+from kmeans_spark.io.read.margins import NAMES_OR_TOTALS, TOTALS, first_filled
 from kmeans_spark.io.read.numbers import read_numbers
 from kmeans_spark.io.read.table import Table
 
@@ -19,42 +19,71 @@ _CLOSE = 0.005  # totals are rounded, or count a broken row
 
 @dataclass(frozen=True)
 class _Sums:
-    """By file: (other rows, those named Total) x (sum, cells that are not 0) x (column and decimal mark)."""
+    """Of some rows, for each column under each decimal mark. `filled` counts the cells that are not 0."""
 
-    by_file: dict[int, np.ndarray]
+    sums: np.ndarray
+    filled: np.ndarray
+    largest: np.ndarray
 
     @staticmethod
-    def of(columns: list[str], numeric: list[str], table: pa.Table) -> _Sums:
-        is_named = mask_of(pc.equal(pc.ascii_lower(first_filled(table, columns)), NAME_OR_TOTALS))
-        is_named &= mask_of(pc.equal(array_of(table, REASON), TOTALS))
-        is_counted = is_named | mask_of(array_of(table, REASON).is_null())
-        files, places = np.unique(table[FILE].to_numpy(), return_inverse=True)
-        groups, sums = (2 * places + is_named)[is_counted], []
-        for numbers in (read_numbers(array_of(table, name)) for name in numeric):
-            for values in (numbers.with_point, numbers.with_comma):
-                values = np.nan_to_num(values[is_counted])
-                sums.append([np.bincount(groups, each, 2 * len(files)) for each in (values, values != 0)])
-        return _Sums(dict(zip(files.tolist(), np.array(sums).T.reshape(len(files), 2, 2, -1), strict=True)))
+    def of(values: np.ndarray) -> _Sums:
+        return _Sums(values.sum(axis=1), np.count_nonzero(values, axis=1), values.max(axis=1, initial=0))
 
     def merge(self, other: _Sums) -> _Sums:
         return _Sums(
-            self.by_file | {file: each + self.by_file.get(file, 0) for file, each in other.by_file.items()}
+            self.sums + other.sums, self.filled + other.filled, np.maximum(self.largest, other.largest)
+        )
+
+    def are_totals_of(self, rest: _Sums) -> bool:
+        """A row of totals may also hold averages. A brand with half of all rows has half of each sum too."""
+        fits = np.isclose(self.sums, rest.sums, rtol=_CLOSE, atol=0) & (rest.filled >= 2 * self.filled)
+        columns = np.count_nonzero((fits & (self.filled > 0)).reshape(-1, 2).any(axis=1))
+        return bool(3 * columns >= np.count_nonzero(self.filled[::2]))
+
+    def largest_is_total_of(self, rest: _Sums) -> bool:
+        one = _Sums(self.largest, np.minimum(self.filled, 1), self.largest)
+        return one.are_totals_of(
+            rest.merge(_Sums(self.sums - one.sums, self.filled - one.filled, self.largest))
         )
 
 
-def files_with_total_as_name(table: Table) -> frozenset[int]:
+@dataclass(frozen=True)
+class _FileSums:
+    by_file: dict[int, tuple[_Sums, _Sums]]  # of the rows that are named so, and of the rest
+
+    @staticmethod
+    def of(columns: list[str], numeric: list[str], table: pa.Table) -> _FileSums:
+        is_named = mask_of(pc.is_in(pc.ascii_lower(first_filled(table, columns)), pa.array(NAMES_OR_TOTALS)))
+        is_named &= mask_of(pc.equal(array_of(table, REASON), TOTALS))
+        is_usable, files = mask_of(array_of(table, REASON).is_null()), table[FILE].to_numpy()
+        numbers = [read_numbers(array_of(table, name)) for name in numeric]
+        values = np.nan_to_num([each for read in numbers for each in (read.with_point, read.with_comma)])
+
+        def sums(file: int, chosen: np.ndarray) -> _Sums:
+            return _Sums.of(values[:, chosen & (files == file)])
+
+        return _FileSums(
+            {file: (sums(file, is_named), sums(file, is_usable)) for file in np.unique(files).tolist()}
+        )
+
+    def merge(self, other: _FileSums) -> _FileSums:
+        both = {
+            file: (named.merge(other.by_file[file][0]), rest.merge(other.by_file[file][1]))
+            for file, (named, rest) in self.by_file.items()
+            if file in other.by_file
+        }
+        return _FileSums(self.by_file | other.by_file | both)
+
+
+def files_with_total_as_name(table: Table) -> dict[int, bool]:
+    """Each such file, and whether it also ends in a row of totals."""
     numeric = [name for name in table.columns if table.schema.column(name).numbers]
-    sums = table.rows.fold(partial(_Sums.of, table.columns, numeric)) if numeric else None
-    by_file = sums.by_file if sums else {}
-    everything = np.sum([each[0] for each in by_file.values()], axis=0)
-    return frozenset(
-        file
-        for file, (rest, named) in by_file.items()
-        if named[1].any() and not (_are_sums(named, rest) or _are_sums(named, everything))
-    )
-
-
-def _are_sums(named: np.ndarray, rest: np.ndarray) -> bool:
-    """A row of totals may also hold averages. A brand with half of all rows has half of each sum too."""
-    fits = np.isclose(named[0], rest[0], rtol=_CLOSE, atol=0) & (rest[1] >= 2 * named[1]) & (named[1] > 0)
-    return bool(3 * fits.reshape(-1, 2).any(axis=1).sum() >= np.count_nonzero(named[1][::2]) and fits.any())
+    if not numeric:
+        return {}
+    by_file = table.rows.total(partial(_FileSums.of, table.columns, numeric)).by_file
+    everything = reduce(_Sums.merge, (rest for _, rest in by_file.values()))
+    return {
+        file: named.largest_is_total_of(rest)
+        for file, (named, rest) in by_file.items()
+        if not (named.are_totals_of(rest) or named.are_totals_of(everything))
+    }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from benchmarks.shapes import Shape
 from benchmarks.suite import Settings
 
 
+@cache
 def customers(settings: Settings, rows: int) -> Path:
     return _write(_customers(settings, rows, 20), settings, f"customers-{rows}")
 
@@ -43,6 +45,7 @@ def _customers(settings: Settings, rows: int, width: int) -> pa.Table:
     return pa.table({"id": np.arange(rows), **columns})
 
 
+@cache
 def transactions(settings: Settings, rows: int) -> Path:
     """Two years of orders of about three lines, in date order. There is a customer for every 20 lines."""
     random = np.random.default_rng(settings.seed)

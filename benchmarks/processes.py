@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +64,7 @@ def job(settings: Settings, *arguments: object) -> Timing:
     )
 
 
+@cache  # segment and score share one copy
 def script(settings: Settings, name: str, module: str, source: Path) -> Timing | None:
     if not settings.peers:
         return None

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from kmeans_spark.console import step
+from kmeans_spark.core.metrics import METRICS
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.read.options import ReadOptions
 from kmeans_spark.io.read.reading import read_table
@@ -18,6 +22,7 @@ from kmeans_spark.io.store.locations import locate
 from kmeans_spark.io.store.runs import Run, start_run
 from kmeans_spark.ml.clustering.saved import SavedModel, find_model
 from kmeans_spark.options import Options
+from kmeans_spark.report import pages
 from kmeans_spark.session import is_spark_configured, spark_session
 from kmeans_spark.spark.runtime import Runtime
 
@@ -39,6 +44,9 @@ def runtime_of(options: Options, brief: bool = True) -> Iterator[Runtime]:
     with ExitStack() as sessions:
 
         def start() -> SparkSession:
+            import pyspark.sql  # noqa: F401  first, as two threads must not race through its cycles
+
+            sessions.enter_context(ThreadPoolExecutor(1)).submit(_load_while_waiting)
             session = spark_session(
                 options.job,
                 options.master,
@@ -53,6 +61,12 @@ def runtime_of(options: Options, brief: bool = True) -> Iterator[Runtime]:
 
         with Runtime(start, running=None if is_local else start()) as runtime:
             yield runtime
+
+
+def _load_while_waiting() -> None:
+    """What the driver needs later, while the JVM starts."""
+    METRICS["euclidean"].nearest(np.eye(2), np.eye(2))
+    pages.warm_up()
 
 
 def open_run(options: Options, runtime: Runtime, fresh: bool) -> Run:

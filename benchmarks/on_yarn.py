@@ -21,6 +21,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyspark
 
 from benchmarks.data import Data
 from benchmarks.results import HEADER, Row
@@ -28,6 +29,7 @@ from benchmarks.shapes import parse_shape
 from benchmarks.suite import Outcome, Settings, Suite, Timing, fastest
 
 ROOT = Path(__file__).parents[1]
+SPARK_HOME = Path(pyspark.__file__).parent
 EXECUTORS = 2
 CONF = {
     "spark.executor.instances": EXECUTORS,
@@ -43,6 +45,7 @@ def hadoop(folder: Path) -> Iterator[dict[str, str]]:
     """Yields the environment in which to submit."""
     script = ROOT / "scripts/hadoop"
     variables = os.environ | {"KMEANS_SPARK_HADOOP": str(folder / "hadoop"), "PYSPARK_PYTHON": sys.executable}
+    variables["SPARK_HOME"] = str(SPARK_HOME)
     try:
         exports = subprocess.check_output([script, "up"], env=variables, text=True).splitlines()
         yield variables | dict(shlex.split(line)[1].split("=", 1) for line in exports)
@@ -67,7 +70,8 @@ def first_fits(data: Data) -> Outcome:
             engine,
             result,
         )
-        command = ROOT / "scripts/submit", "--master", "yarn", *options, *program
+        submit = ROOT / "scripts/submit" if engine == "ours" else SPARK_HOME / "bin/spark-submit"
+        command = submit, "--master", "yarn", *options, *program
         subprocess.run(command, env=variables, check=True, stdout=sys.stderr)
         found = json.loads(result.read_text())
         return Timing(name, found["seconds"], cost=data.cost(found["centers"]))

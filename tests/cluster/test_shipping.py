@@ -44,5 +44,6 @@ def test_kernels_do_not_compile_in_every_task(tmp_path, cache):
     first, second = findings(
         run(sys.executable, PROGRAMS / "compiling.py", reuse, cwd=tmp_path, env=variables)
     )
-    assert first > 0 and second == 0
+    assert second == 0
+    assert first > 0 or cache == "writable"  # where the driver has filled it for them
     assert any(package.rglob("*.kernel")) == (cache == "writable")

@@ -9,6 +9,7 @@ from scattered import Scattered, mixture
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.embeddings import embedding_like
@@ -131,3 +132,10 @@ def test_merges_of_all_pairs_are_wards():
     points = mixture(60, 3, 1, 0)
     places = cheapest_merges(points.copy(), np.ones(60), *np.triu_indices(60, 1), 30)
     assert adjusted_rand_score(places, fcluster(linkage(points, "ward"), 30, "maxclust")) == 1
+
+
+@pytest.mark.parametrize("count", [2000, 20_000])
+@pytest.mark.parametrize("width", [1, 4])
+def test_long_tails_cost_no_more_than_by_scikit_learn(count, width):
+    rows = np.random.default_rng(0).lognormal(0, 2, (count, width))
+    assert fit(here(rows)).cost < KMeans(K, random_state=0).fit(rows).inertia_

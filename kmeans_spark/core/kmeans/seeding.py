@@ -12,6 +12,7 @@ from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.kernels.row_operations import add_offset, distance, kernel_rows, read_only
 from kmeans_spark.core.metrics import Euclidean, Metric
 
+_REFILLS = 4  # tuned
 _OVERSAMPLING_ROUNDS = 5  # what Bahmani et al. found enough
 
 
@@ -81,6 +82,25 @@ def draw(odds: np.ndarray, count: int, random: np.random.Generator) -> np.ndarra
     if running[-1] <= 0:
         return np.empty(0, np.intp)
     return np.unique(np.searchsorted(running, (1 - random.random(count)) * running[-1]))
+
+
+def draw_coreset(
+    weights: np.ndarray, costs: np.ndarray, count: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """About `count` positions, and weights by which they stand for all.
+
+    Half are drawn by weight and half by weighted cost, to include far rows (Bachem, Lucic and Krause, 2018).
+    """
+    if len(weights) <= count or not (total := weights @ costs):
+        return np.arange(min(count, len(weights))), weights[:count]
+    by_cost = count / 2 * weights * costs / total
+    for _ in range(_REFILLS):  # a row is drawn only once, so what it has over 1 goes to the others
+        sure = by_cost >= 1
+        if rest := by_cost[~sure].sum():
+            by_cost[~sure] = by_cost[~sure] / rest * (count / 2 - sure.sum())
+    odds = np.minimum(count / 2 * weights / weights.sum() + by_cost, 1)
+    drawn = np.flatnonzero(random.random(len(weights)) < odds)
+    return drawn, weights[drawn] / odds[drawn]
 
 
 @kernel(fastmath=True)

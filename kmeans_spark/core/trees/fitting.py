@@ -9,6 +9,7 @@ import numpy as np
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset
+from kmeans_spark.core.kmeans.seeding import draw_coreset
 from kmeans_spark.core.metrics import Euclidean
 from kmeans_spark.core.outliers import FEW_SAMPLED, Outliers
 from kmeans_spark.core.passes import Request, share_passes
@@ -96,10 +97,6 @@ def cuts(
 
 
 def thinned(block: Block, costs: np.ndarray, count: int, random: np.random.Generator) -> Block:
-    """About `count` rows that stand for the block: half drawn by weight, and half by weighted cost."""
-    weights = block.row_weights
-    if len(block) <= count or not (total := weights @ costs):
-        return block.take(slice(count))
-    odds = np.minimum(count / 2 * weights * (1 / weights.sum() + costs / total), 1)
-    drawn = random.random(len(block)) < odds
-    return block.take(drawn).with_weights(weights[drawn] / odds[drawn])
+    """About `count` rows that stand for the block."""
+    drawn, weights = draw_coreset(block.row_weights, costs, count, random)
+    return block.take(drawn).with_weights(weights)

@@ -71,7 +71,8 @@ class Stats:
     def next_centers(self, spherical: bool) -> tuple[np.ndarray, bool, int]:
         """The means, whether the centres are there already, and how many have no rows."""
         means = self.centers.copy()
-        return means, *_next_centers(self.centers, self.offsets, self.totals, spherical, means)
+        settled, empty = _next_centers(self.centers, self.offsets, self.totals, spherical, means)
+        return means, settled, empty
 
     def about(self, centers: np.ndarray) -> tuple[Stats, np.ndarray]:
         """The same rows in the same clusters, summed about other centres; and how far each moved."""

@@ -9,11 +9,13 @@ import numpy as np
 import scipy
 
 from kmeans_spark.core.block import Block, Matrix, is_sparse, squared_lengths
+from kmeans_spark.core.kernels.compiling import kernel
 from kmeans_spark.core.kernels.threads import over_ranges, single_threaded_blas
 from kmeans_spark.core.quality.moments import NORM_SHRINK, Moments, membership, silhouette_values
 
 _JACKKNIFE_GROUPS = 20  # the standard error is then itself good to about a sixth
 _TILE_ROWS = 64  # tuned
+_CACHED_ROWS = 1024  # by _TILE_ROWS doubles, half a megabyte
 
 Distances = Callable[[slice], np.ndarray]
 
@@ -39,7 +41,6 @@ def textbook_silhouettes(
     group = np.empty(len(weights), np.intp)
     group[np.lexsort(labels.T)] = np.arange(len(weights)) % groups
     cells, cell = np.unique(np.column_stack([labels, group]), axis=0, return_inverse=True)
-    to_cells = membership(cell.ravel(), weights, len(cells))
     tallies = [
         _Tally(
             each,
@@ -52,13 +53,13 @@ def textbook_silhouettes(
         )
         for i, each in enumerate(moments)
     ]
-    distances = _DISTANCES[distance](block.rows.astype(float))
+    sums_of = _cell_sums(block.rows.astype(float), distance, cell.ravel(), weights, len(cells))
     batch = _TILE_ROWS * max(1, min(32, 8192 // len(cells)))
 
     def score(start: int, stop: int) -> list[np.ndarray]:
         totals = [np.zeros(tally.shape) for tally in tallies]
         for part in _slices(slice(start, stop), batch):
-            cell_sums = np.hstack([to_cells @ distances(tile) for tile in _slices(part, _TILE_ROWS)])
+            cell_sums = np.hstack([sums_of(tile) for tile in _slices(part, _TILE_ROWS)])
             for tally, total in zip(tallies, totals, strict=True):
                 total += tally.sums(part, cell_sums)
         return totals
@@ -120,25 +121,39 @@ class _Tally:
         return Silhouette(float(mean), float(np.sqrt((variance + bias**2) * (1 - share))), by_cluster[0])
 
 
-def _euclidean(rows: Matrix) -> Distances:
-    if not is_sparse(rows):
-        rows = rows - np.median(rows, axis=0)
+def _cell_sums(rows: Matrix, distance: str, cell: np.ndarray, weights: np.ndarray, cells: int) -> Distances:
+    """For some rows, their weighted distances to all rows, summed by cell: (cells, some rows)."""
+    if distance == "manhattan" or is_sparse(rows):
+        to_cells = membership(cell, weights, cells)
+        distances = _manhattan(rows) if distance == "manhattan" else _sparse_euclidean(rows)
+        return lambda part: to_cells @ distances(part)
+    rows = rows - np.median(rows, axis=0)
     norms = squared_lengths(rows)[:, None] * NORM_SHRINK
-    ones = np.ones_like(norms)
-    if is_sparse(rows):
-        columns = scipy.sparse.csr_array(rows.T)
+    ones, weights = np.ones_like(norms), np.array(weights, float)
+    left, right = np.hstack([rows, norms, ones]), np.hstack([-2 * rows, ones, norms])
 
-        def squared(part: slice) -> np.ndarray:
-            return (-2 * rows[part] @ columns).T.toarray(order="C") + norms + norms[part].T
+    def sums(part: slice) -> np.ndarray:
+        found, columns = np.zeros((cells, part.stop - part.start)), np.ascontiguousarray(right[part].T)
+        for others in _slices(slice(0, len(left)), _CACHED_ROWS):
+            _add_roots(left[others] @ columns, cell[others], weights[others], found)
+        return found
 
-    else:
-        left, right = np.hstack([rows, norms, ones]), np.hstack([-2 * rows, ones, norms])
+    return sums
 
-        def squared(part: slice) -> np.ndarray:
-            return left @ right[part].T
+
+@kernel(fastmath=True)
+def _add_roots(squares: np.ndarray, cell: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(squares)):
+        target, weight = sums[cell[i]], weights[i]
+        for j in range(squares.shape[1]):
+            target[j] += weight * np.sqrt(max(squares[i, j], 0.0))
+
+
+def _sparse_euclidean(rows: Matrix) -> Distances:
+    norms, columns = squared_lengths(rows)[:, None] * NORM_SHRINK, scipy.sparse.csr_array(rows.T)
 
     def distances(part: slice) -> np.ndarray:
-        tile = squared(part)
+        tile = (-2 * rows[part] @ columns).T.toarray(order="C") + norms + norms[part].T
         return np.sqrt(np.maximum(tile, 0, out=tile), out=tile)
 
     return distances
@@ -160,6 +175,3 @@ def _manhattan(rows: Matrix) -> Distances:
         return np.maximum(both - np.bincount(shared.indices, overlap, len(lengths)), 0)
 
     return lambda part: np.column_stack([to_row(index) for index in range(len(lengths))[part]])
-
-
-_DISTANCES = {"euclidean": _euclidean, "manhattan": _manhattan}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from kmeans_spark.core.block import is_sparse
 from kmeans_spark.language import say, translate
 from kmeans_spark.report.wording import shorten
 
@@ -43,7 +43,7 @@ def plane_for(
 def _spreading_axes(rows: Any, centers: np.ndarray, origin: np.ndarray) -> np.ndarray:
     # Two centres only span a line. A few rows, at a weight too low to turn that line, give the other axis.
     guides = rows[spread_indices(rows.shape[0], max(2, min(200, _MAX_GUIDE_CELLS // len(origin))))]
-    guides = guides.toarray() if sparse.issparse(guides) else guides
+    guides = guides.toarray() if is_sparse(guides) else guides
     offsets = np.vstack([centers - origin, 1e-3 * (guides - origin)])
     axes = np.linalg.svd(offsets, full_matrices=False)[2][:2].T
     # An SVD's signs are arbitrary; fixing them keeps the map the same way up from run to run.

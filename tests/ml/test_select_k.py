@@ -70,6 +70,15 @@ def test_k_does_not_follow_the_range(data_dir, name):
     assert len({select_k(rows, range(2, largest + 1)).k for largest in (8, 10, 20)}) == 1
 
 
+@pytest.mark.parametrize("k", [3, 5])
+@pytest.mark.parametrize("noise", ["normal", "uniform"])
+def test_groups_are_not_halved_along_a_column_of_noise(k, noise):
+    random = np.random.default_rng(0)
+    rows = (10 * np.eye(k)).repeat(200, axis=0) + random.normal(size=(200 * k, k))
+    rows = np.column_stack([rows, getattr(random, noise)(size=len(rows))])
+    assert selected((rows - rows.mean(axis=0)) / rows.std(axis=0), range(2, 13)).k == k
+
+
 def test_a_range_that_ends_at_the_true_k_finds_it():
     random = np.random.default_rng(0)
     rows = (4 * np.eye(20)[:6]).repeat(1000, axis=0) + random.normal(size=(6000, 20))

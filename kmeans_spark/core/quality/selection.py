@@ -25,6 +25,7 @@ from kmeans_spark.language import join, say
 _CLEAR_BEND, _CLEAR_BEND_AT_TWO = 1.7, 2.2  # almost any data halves well
 _CHANCE_DROP = 0.4  # in the logarithm of the cost, times the root of the number of rows
 _LEAST_KEPT = 0.6  # of a coarser clear k's silhouette, by a finer one
+_DOUBLING, _DOUBLING_BEND = 1.75, 4.0
 _BEND_POWER, _K_POWER = 0.4, 0.15  # in the merit of a k where none is clear
 _CONVINCING_PAIR, _PAIR_DISCOUNT = 0.8, 0.65
 _ABOUT_AS_GOOD, _MOST_ALTERNATIVES = 0.85, 2
@@ -151,6 +152,7 @@ class _Curve:
         """Close groups part last, and the silhouette prefers them joined. So the last bend counts."""
         scores = self._scores[clear]
         clear = clear[scores >= min(_LEAST_KEPT * scores.max(), scores.max())]
+        clear = np.array([i for i in clear if not any(self._only_halves(i, j) for j in clear[clear < i])])
         at, coarser = int(clear[-1]), clear[:-1][-_MOST_ALTERNATIVES:].tolist()
         reason = say(
             "k={k}, because each cluster up to there tightens the fit much more than a further one does.",
@@ -160,6 +162,12 @@ class _Curve:
             also = say("The same holds for k={others}, with broader clusters.", others=self._listed(coarser))
             reason = join([reason, also])
         return _Pick(at, reason, coarser)
+
+    def _only_halves(self, finer: int, coarser: int) -> bool:
+        """Cutting every group along a column of noise bends the curve too, but mildly, and separates less."""
+        is_double = self.ks[finer] >= _DOUBLING * self.ks[coarser]
+        is_mild = self._bends[finer] < _DOUBLING_BEND
+        return bool(is_double and is_mild and self._scores[finer] < self._scores[coarser])
 
     def _best_for_its_size(self, allowed: np.ndarray) -> _Pick:
         ks, scores = self.ks, self._scores

@@ -87,7 +87,7 @@ SENTENCES = {
     "sentence embeddings by {model}; keywords from {tfidf}": "用 {model} 生成句向量；关键词：{tfidf}",
     "Copies and near copies of other articles: {copies:,}. They count only in the topics' sizes.": "与其他文章重复或近似重复的有 {copies:,} 篇，它们只计入话题的篇数。",
     "The topics are those of the saved model.": "话题来自已保存的模型。",
-    "k={k} follows from the last run's {before}: {arrived} topics arrived and {gone} went.": "k={k}：上次有 {before} 个话题，新增 {arrived} 个，消失 {gone} 个。",
+    "k={k} follows from the last run's {before}: {arrived} arrived and {gone} went.": "k={k}：上次有 {before} 个话题，新增 {arrived} 个，消失 {gone} 个。",
 }
 
 # Made by the report itself.

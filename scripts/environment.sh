@@ -18,7 +18,6 @@ install_project() {
             fail "Install Python 3.10 or later, or name one in PYTHON."
         "$python" -m venv "$venv" >/dev/null || fail "Install Python's venv module (python3-venv)."
     fi
-    find_java
     if [[ ! -e $stamp ]]; then
         echo "Installing into $venv; the first time takes a few minutes." >&2
         if command -v uv >/dev/null; then # several times faster
@@ -36,7 +35,8 @@ use_installation() {
     if [[ -z ${KMEANS_SPARK_VENV:-} && -n $active && -x $active/bin/kmeans-spark ]]; then
         venv=$active
     fi
-    if [[ -x $venv/bin/kmeans-spark ]]; then find_java; else install_project --editable "$root"; fi
+    [[ -x $venv/bin/kmeans-spark ]] || install_project --editable "$root"
+    find_java
 }
 
 # A cluster's own Spark, where SPARK_HOME names one, beats the one from pip.

@@ -38,7 +38,6 @@ class Run:
     previous: Location | None
     record: Record
     claim: Location
-    format: str
     table: CatalogTable | None
     keep: int | None
     folders_at_start: set[str]
@@ -170,7 +169,6 @@ def start_run(
     run_id: str | None = None,
     fresh: bool = False,
     keep: int | None = None,
-    format: str = "parquet",
     table: str | None = None,
 ) -> Iterator[Run]:
     """Opens a run of `job` in the folder `output`. Jobs that never start from a run pass `fresh`."""
@@ -190,7 +188,7 @@ def start_run(
         record, claim = claim_folder(root, record)
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
         raise InputError(f"cannot write to --output {root}: {error.strerror or error}") from None
-    run = Run(root / record.folder, previous, record, claim, format, catalog_table, keep, folders)
+    run = Run(root / record.folder, previous, record, claim, catalog_table, keep, folders)
     try:
         yield run
     finally:

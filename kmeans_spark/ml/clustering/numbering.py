@@ -52,14 +52,19 @@ class Numbered(Model):
         return {**node, "cluster": int(self.numbers[node["cluster"]])}
 
 
+def _largest_first(fit: Fit) -> np.ndarray:
+    """Of two of one size the tighter is first, since the order of a fit's own labels means nothing."""
+    return np.lexsort((fit.cluster_costs.astype(np.float32), -fit.sizes))
+
+
 def by_size(fit: Fit) -> Numbered:
     """The largest cluster is 0."""
-    return Numbered.of(fit.model, np.argsort(np.argsort(-fit.sizes, kind="stable")))
+    return Numbered.of(fit.model, np.argsort(_largest_first(fit)))
 
 
 def by_matches(fit: Fit, matches: Mapping[int, int], earlier: Numbered) -> Numbered:
     """`matches` gives the number of each fitted cluster that continues one. The others follow by size."""
-    new = [label for label in np.argsort(-fit.sizes, kind="stable").tolist() if label not in matches]
+    new = [label for label in _largest_first(fit).tolist() if label not in matches]
     numbers = {label: earlier.next_number + i for i, label in enumerate(new)} | dict(matches)
     return Numbered.of(fit.model, [numbers[label] for label in range(fit.model.k)], earlier.next_number)
 

@@ -139,7 +139,7 @@ def fit_following(data: Dataset, options: Options, last: SavedModel, comparison:
     choice = first.choice
     if is_range:
         reason = say(
-            "k={k} follows from the last run's {before}: {arrived} topics arrived and {gone} went.",
+            "k={k} follows from the last run's {before}: {arrived} arrived and {gone} went.",
             k=best.model.k,
             before=before,
             arrived=arrived,

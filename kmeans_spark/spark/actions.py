@@ -31,13 +31,20 @@ def spark_action(data: Any) -> Iterator[None]:
             if session_of(data) is data:  # a whole job, whose workers are sure to be needed
                 ship_package(data)
             yield
-    except KeyboardInterrupt:
+    except BaseException as error:
+        if not _is_interrupt(error):
+            raise
         with suppress(Exception):
             cancel(tag)
-        raise
+        raise KeyboardInterrupt from None
     finally:
         with suppress(Exception):  # a JVM that died must not hide why
             remove(tag)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """py4j drops its connections on Ctrl-C, so PySpark's own tidying up may fail and hide the cause."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__context__))
 
 
 def collect(frame: DataFrame) -> pa.Table:

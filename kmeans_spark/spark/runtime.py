@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from kmeans_spark.spark import distributed
+from kmeans_spark.spark.disk_cache import cached_on_disk
+from kmeans_spark.spark.distributed import is_small
 from kmeans_spark.spark.kinds import spark_context
 from kmeans_spark.spark.rows import LocalRows, Rows
 from kmeans_spark.spark.spark_rows import SparkRows
@@ -39,8 +41,11 @@ class Runtime(ExitStack):
 
     def hold(self, rows: Rows, count: int, width: int) -> Rows:
         """For rows that are read many times: here if the engine would collect as many, and else in Spark."""
-        if distributed.is_small(count, width):
+        if is_small(count, width):
             return LocalRows(rows.collect())
+        master = getattr(self.running and spark_context(self.running), "master", "")
+        if isinstance(rows, SparkRows) and re.fullmatch(r"local(\[.*\])?", master):
+            return cached_on_disk(rows, self)
         return rows.cached(self, size=8 * count * width)
 
     def frame(self, rows: Rows, schema: pa.Schema) -> DataFrame:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from kmeans_spark import cli
-from kmeans_spark.spark.runtime import Runtime
 
 
 class Published:
@@ -42,7 +41,7 @@ def run(job, source, output, *options):
 def keep_rows_in_spark(monkeypatch):
     """As for a large input, however small this one is."""
     monkeypatch.setattr("kmeans_spark.io.read.scanning.LOCAL_BYTES", 0)
-    monkeypatch.setattr(Runtime, "hold", lambda runtime, rows, count, width: rows.cached(runtime))
+    monkeypatch.setattr("kmeans_spark.spark.runtime.is_small", lambda count, width: False)
 
 
 def customers(rows=600, seed=0):

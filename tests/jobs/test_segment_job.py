@@ -289,3 +289,10 @@ def test_one_k_gives_the_segments_of_a_sweep(tmp_path):
     assert run("segment", source, tmp_path / "fixed", "--k", swept.summary["k"]).assignments.equals(
         swept.assignments
     )
+
+
+def test_the_demo_s_five_kinds_are_not_cut_along_their_longest_axis(tmp_path):
+    script = Path(__file__).parents[2] / "scripts/demo_customers.py"
+    (tmp_path / "a.csv").write_bytes(subprocess.check_output([sys.executable, script]))
+    shares = run("segment", tmp_path / "a.csv", tmp_path / "out").clusters["share"]
+    assert shares.tolist() == pytest.approx([0.3, 0.25, 0.2, 0.15, 0.1], abs=0.02)

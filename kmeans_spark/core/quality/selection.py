@@ -17,7 +17,7 @@ from kmeans_spark.core.dataset import Dataset, InMemory, random_source
 from kmeans_spark.core.model import Fit
 from kmeans_spark.core.quality.measures import Quality, estimate, measure
 from kmeans_spark.core.quality.moments import Moments
-from kmeans_spark.core.quality.soundness import STABLE, Fitter, has_structure, stability
+from kmeans_spark.core.quality.soundness import STABLE, Fitter, has_structure, least_gap, stability
 from kmeans_spark.errors import InputError
 from kmeans_spark.language import join, say
 
@@ -25,7 +25,7 @@ from kmeans_spark.language import join, say
 _CLEAR_BEND, _CLEAR_BEND_AT_TWO = 1.7, 2.2  # almost any data halves well
 _CHANCE_DROP = 0.4  # in the logarithm of the cost, times the root of the number of rows
 _LEAST_KEPT = 0.6  # of a coarser clear k's silhouette, by a finer one
-_DOUBLING, _DOUBLING_BEND = 1.75, 4.0
+_REAL_GAP = 3.6  # see `least_gap`
 _BEND_POWER, _K_POWER = 0.4, 0.15  # in the merit of a k where none is clear
 _CONVINCING_PAIR, _PAIR_DISCOUNT = 0.8, 0.65
 _ABOUT_AS_GOOD, _MOST_ALTERNATIVES = 0.85, 2
@@ -128,6 +128,7 @@ class _Curve:
         self.ks, self.positions = counts[counts > 1], first[counts > 1]
         if not len(self.ks):
             raise InputError("Choosing k needs at least two distinct rows, and a k of 2 or more.")
+        self._data, self._seed, self._models = data, seed, [fits[i].model for i in self.positions]
         self._scores = np.array([qualities[i].silhouette_squared for i in self.positions])
         total = qualities[0].total_squares
         self._costs = np.maximum([total, *(qualities[i].wssse for i in self.positions)], total * 1e-12)
@@ -152,7 +153,10 @@ class _Curve:
         """Close groups part last, and the silhouette prefers them joined. So the last bend counts."""
         scores = self._scores[clear]
         clear = clear[scores >= min(_LEAST_KEPT * scores.max(), scores.max())]
-        clear = np.array([i for i in clear if not any(self._only_halves(i, j) for j in clear[clear < i])])
+        if len(clear) > 1:  # cutting groups along their longest axis bends the curve too
+            sample = self._data.any_sample(self._seed, _LOOKAHEAD_ROWS)
+            are_apart = np.array([least_gap(sample, self._models[i]) >= _REAL_GAP for i in clear])
+            clear = clear[are_apart | (np.cumsum(are_apart) == 0) | (self._scores[clear] == scores.max())]
         at, coarser = int(clear[-1]), clear[:-1][-_MOST_ALTERNATIVES:].tolist()
         reason = say(
             "k={k}, because each cluster up to there tightens the fit much more than a further one does.",
@@ -162,12 +166,6 @@ class _Curve:
             also = say("The same holds for k={others}, with broader clusters.", others=self._listed(coarser))
             reason = join([reason, also])
         return _Pick(at, reason, coarser)
-
-    def _only_halves(self, finer: int, coarser: int) -> bool:
-        """Cutting every group along a column of noise bends the curve too, but mildly, and separates less."""
-        is_double = self.ks[finer] >= _DOUBLING * self.ks[coarser]
-        is_mild = self._bends[finer] < _DOUBLING_BEND
-        return bool(is_double and is_mild and self._scores[finer] < self._scores[coarser])
 
     def _best_for_its_size(self, allowed: np.ndarray) -> _Pick:
         ks, scores = self.ks, self._scores

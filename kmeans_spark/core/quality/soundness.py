@@ -13,7 +13,7 @@ from kmeans_spark.core.block import Block, is_sparse, squared_lengths
 from kmeans_spark.core.dataset import Dataset, InMemory, random_source
 from kmeans_spark.core.kmeans.fit import fit_kmeans
 from kmeans_spark.core.metrics import METRICS
-from kmeans_spark.core.model import Fit, FitOptions
+from kmeans_spark.core.model import Fit, FitOptions, Model
 from kmeans_spark.core.quality.agreement import Agreement
 
 Fitter = Callable[[Dataset, Sequence[int]], list[Fit]]
@@ -73,6 +73,24 @@ def has_structure(data: Dataset, k: int, seed: int = 0) -> bool:
     # So few references may agree by luck; the second term is the least noise that the rows allow.
     noise = max(references.std(ddof=1), typical * (1 - typical) / np.sqrt(2 * len(block)))
     return bool(unexplained(scores) < typical - 3 * noise)
+
+
+def least_gap(sample: Block, model: Model) -> float:
+    """The least distance from a cluster to its nearest, in standard deviations along the line between them.
+
+    In any number of columns, the halves of one Gaussian are 2.65 apart, and those of an even spread 3.46.
+    """
+    labels, gaps = model.assign(sample.rows)[0], []
+    for cluster, center in enumerate(model.centers):
+        distances = squared_lengths(model.centers - center)
+        distances[cluster] = np.inf
+        nearest = int(distances.argmin())
+        ends = [
+            sample.rows[labels == each] @ (model.centers[nearest] - center) for each in (cluster, nearest)
+        ]
+        if all(map(len, ends)) and (variance := (ends[0].var() + ends[1].var()) / 2):
+            gaps.append(abs(ends[1].mean() - ends[0].mean()) / np.sqrt(variance))
+    return float(min(gaps, default=np.inf))
 
 
 def _quiet_fit(fitter: Fitter, data: Dataset, k: int) -> Fit:

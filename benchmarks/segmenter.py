@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import subprocess
 import sys
@@ -55,6 +56,7 @@ def time_library(source: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     for count in map(int, sys.argv[1:]):
         with tempfile.TemporaryDirectory() as folder:
             print(f"{count:,} rows x 20")

@@ -20,6 +20,7 @@ def inputs(tmp_path_factory):
 def distributed(monkeypatch):
     """Small data takes the path of large data."""
     monkeypatch.setattr("kmeans_spark.spark.distributed.COLLECT_ROWS", 0)
+    monkeypatch.setattr("kmeans_spark.io.read.scanning.LOCAL_BYTES", 0)
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ import pytest
 from harness import PROGRAMS, ROOT, assignments, run
 
 from kmeans_spark import cli
+from kmeans_spark.io.read.scanning import LOCAL_BYTES
 
 pytestmark = pytest.mark.long
 
@@ -74,9 +75,11 @@ def test_compare_finds_the_known_cost(cluster, inputs, tmp_path):
     assert len(table) == 4 and table.wssse.min() == pytest.approx(cost, rel=1e-5)
 
 
-def test_workers_without_the_packages_give_one_line(cluster, inputs, tmp_path):
-    arguments = inputs / "articles.csv", "--text", "text", "--master", cluster.url, "--output", tmp_path
-    log = run(harness.COMMAND, "news", *arguments, env=cluster.env, status=2)
+def test_workers_without_the_packages_give_one_line(cluster, tmp_path, tmp_path_factory):
+    source = tmp_path_factory.mktemp("large") / "customers.csv"
+    source.write_text("a,b\n" + "1.5,2.5\n3.5,4.5\n" * (LOCAL_BYTES // 15))  # too much for the driver to read
+    arguments = source, "--master", cluster.url, "--output", tmp_path
+    log = run(harness.COMMAND, "segment", *arguments, env=cluster.env, status=2)
     assert re.fullmatch(r"kmeans-spark: error: the workers.*scripts/pack.*", log.splitlines()[-1])
     assert "Traceback" not in log and not os.listdir(tmp_path)
 

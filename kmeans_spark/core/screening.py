@@ -12,7 +12,8 @@ from kmeans_spark.errors import InputError
 
 # Past this, a sum of squared distances would overflow.
 LARGEST_VALUE = 1e140
-_HINT = 'Fix or filter those rows, or set handleInvalid="keep" to leave them out.'
+TOO_LARGE, NOT_FINITE = f"a value beyond {LARGEST_VALUE:g}", "a null, NaN or infinity"
+HINT = 'Fix or filter those rows, or set handleInvalid="keep" to leave them out.'
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Screen:
             return f"Column {self.features!r}"
         return "The input"
 
+    @property
+    def zero_vector(self) -> str:
+        return f"{self.subject} holds a zero vector, which has no cosine."
+
     def __call__(self, block: Block) -> Block:
         """The block's valid rows, prepared."""
         valid = self.valid(block)
@@ -43,18 +48,21 @@ class Screen:
         if self.metric.spherical:
             with np.errstate(all="ignore"):
                 zero = squared_lengths(block.rows) == 0
-            faults.append(self._fault(zero, f"{self.subject} holds a zero vector, which has no cosine."))
+            faults.append(self._fault(zero, self.zero_vector))
         if block.weights is not None:
             if (block.weights < 0).any():
                 raise InputError(f"Weight column {self.weight!r} holds a negative weight.")
-            message = f"Weight column {self.weight!r} holds a null, NaN or infinity."
+            message = f"Weight column {self.weight!r} holds {NOT_FINITE}."
             faults.append(self._fault(~np.isfinite(block.weights), message))
         found = [fault for fault in faults if fault is not None]
         return ~np.logical_or.reduce(found) if found else None
 
     def check_width(self, found: int, expected: int) -> None:
         if found != expected:
-            raise InputError(f"{self.subject} holds a vector of length {found}; expected length {expected}.")
+            raise InputError(self.wrong_width(found, expected))
+
+    def wrong_width(self, found: object, expected: int) -> str:
+        return f"{self.subject} holds a vector of length {found}; expected length {expected}."
 
     def _unusable_values(self, rows: Matrix) -> np.ndarray | None:
         values = rows.data if is_sparse(rows) else rows.reshape(-1)
@@ -70,9 +78,7 @@ class Screen:
             bad_rows, column = at // rows.shape[1], at[0] % rows.shape[1]
         mask = np.zeros(rows.shape[0], bool)
         mask[bad_rows] = True
-        what = (
-            f"a value beyond {LARGEST_VALUE:g}" if np.isfinite(values[at[0]]) else "a null, NaN or infinity"
-        )
+        what = TOO_LARGE if np.isfinite(values[at[0]]) else NOT_FINITE
         if isinstance(self.features, str):
             return self._fault(mask, f"{self.subject} holds {what}.")
         name = repr(self.features[column]) if self.features else column
@@ -82,5 +88,5 @@ class Screen:
         if not mask.any():
             return None
         if not self.skip_invalid:
-            raise InputError(f"{message} {_HINT}")
+            raise InputError(f"{message} {HINT}")
         return mask

@@ -16,6 +16,7 @@ from kmeans_spark.core.screening import Screen
 from kmeans_spark.errors import InputError
 from kmeans_spark.spark.arrow import Layout
 from kmeans_spark.spark.artifacts import ship_package
+from kmeans_spark.spark.assign_in_jvm import assign_in_jvm
 from kmeans_spark.spark.columns import Columns
 from kmeans_spark.spark.schema import project
 from kmeans_spark.spark.udf import arrow_column
@@ -29,17 +30,19 @@ def assign(
     distance_col: str | None = None,
     keep_invalid: bool = False,
 ) -> DataFrame:
-    """Only the features cross to Python. With `keep_invalid`, an invalid row gets nulls."""
+    """At most the features cross to Python. With `keep_invalid`, an invalid row gets nulls."""
     for name in filter(None, (prediction_col, distance_col)):
         if name.lower() in map(str.lower, frame.columns):
             raise InputError(f"Column {name!r} already exists.")
     screen = Screen(model.metric, keep_invalid, columns.features)
     sent = project(frame, Columns(columns.features), screen)
-    features, layout = sent.lists(), sent.layout
-    screen.check_width(layout.width or model.width, model.width)
-    ship_package(frame)
-    assigner = _Assigner(model, replace(layout, width=model.width))
+    screen.check_width(sent.layout.width or model.width, model.width)
     nominal = {"ml_attr": {"type": "nominal", "num_vals": model.k}}  # as MLlib, for OneHotEncoder and trees
+    in_jvm = None if distance_col else assign_in_jvm(frame, model, sent, prediction_col, nominal)
+    if in_jvm is not None:
+        return in_jvm
+    ship_package(frame)
+    features, assigner = sent.lists(), _Assigner(model, replace(sent.layout, width=model.width))
     if distance_col is None:
         labels = arrow_column(lambda *columns: assigner(columns)[0], "int", *features)
         return frame.withColumn(prediction_col, labels.alias(prediction_col, metadata=nominal))

@@ -23,11 +23,15 @@ _NUMBERS = (T.NumericType, T.BooleanType)
 
 
 class FeatureProjection(NamedTuple):
-    """`features` is a vector or an array. The layout's width is 0 where only the rows can tell."""
+    """`sql` gives a vector or an array. The layout's width is 0 where only the rows can tell."""
 
-    features: Column
+    sql: str
     others: list[Column]
     layout: Layout
+
+    @property
+    def features(self) -> Column:
+        return F.expr(self.sql)
 
     def lists(self) -> list[Column]:
         """The features as plain Arrow types. Spark takes quadratic time to write null lists."""
@@ -45,7 +49,7 @@ def project(frame: DataFrame, columns: Columns, screen: Screen) -> FeatureProjec
         features = f"array({', '.join(_number(frame, name, 'double') for name in columns.features)})"
         width = len(columns.features)
     else:
-        found, features = data_type(frame, columns.features), _sql_name(frame, columns.features)
+        found, features = data_type(frame, columns.features), sql_name(frame, columns.features)
         if isinstance(found, T.UserDefinedType) and found.simpleString() == "vector":
             vectors = True
         elif not (isinstance(found, T.ArrayType) and isinstance(found.elementType, _NUMBERS)):
@@ -60,7 +64,7 @@ def project(frame: DataFrame, columns: Columns, screen: Screen) -> FeatureProjec
     others = [_number(frame, columns.weight, "double")] if columns.weight else []
     others += [_number(frame, name, "long") for name in columns.labels]
     layout = Layout(screen, vectors, np.float32 if single else np.float64, columns.labels, width)
-    return FeatureProjection(F.expr(features), list(map(F.expr, others)), layout)
+    return FeatureProjection(features, list(map(F.expr, others)), layout)
 
 
 def select(frame: DataFrame, expressions: Sequence[Column]) -> DataFrame:
@@ -75,10 +79,10 @@ def data_type(frame: DataFrame, name: str) -> T.DataType:
 
 
 def resolved(frame: DataFrame, name: str) -> Column:
-    return F.expr(_sql_name(frame, name))
+    return F.expr(sql_name(frame, name))
 
 
-def _sql_name(frame: DataFrame, name: str) -> str:
+def sql_name(frame: DataFrame, name: str) -> str:
     if not _is_nested(frame, name):
         return identifier(name)
     _field(frame, name.split(".")[0], asked=name)
@@ -102,4 +106,4 @@ def _number(frame: DataFrame, name: str, kind: str) -> str:
     found = data_type(frame, name)
     if not isinstance(found, _NUMBERS):
         raise InputError(f"Column {name!r} must hold numbers, not {found.simpleString()}.")
-    return f"cast({_sql_name(frame, name)} as {kind})"
+    return f"cast({sql_name(frame, name)} as {kind})"

@@ -284,6 +284,27 @@ def test_totals_are_told_from_a_name_by_their_sums(tmp_path):
     assert read(tmp_path).reasons == {None: 7 * 3 + 1 + 2 + 40_000, "a row of totals": 5}
 
 
+@pytest.mark.parametrize(
+    ("footer", "footers", "totals"),
+    [
+        (",,210,25.5", 1, 0),
+        ("Average,,35,4.25", 1, 0),
+        ('"平均：",,35.0,4.2', 1, 0),
+        ("Average,,35,4.25\nTotal,,210,25.5\n\nSource: CRM", 1, 1),
+        ("Total,,210,25.5\nMean,,35,4.25", 1, 1),
+        (",,55,3", 0, 0),
+        ("Average,north,35,9", 0, 0),
+    ],
+)
+def test_a_last_row_is_a_footer_only_if_it_holds_the_sums_or_the_means(tmp_path, footer, footers, totals):
+    body = "".join(f"c{i},north,{10 * i},{i + 0.75}\n" for i in range(1, 7))
+    write(tmp_path / "a.csv", f"rating,region,spend,visits\n{body}{footer}\n")
+    write(tmp_path / "b.csv", f"rating,region,spend,visits\n{body},,210,25.5\n")
+    found = read(tmp_path).reasons
+    assert found["a last row of totals or averages"] == footers + 1 and found["a row of totals"] == totals
+    assert found[None] == 12 + (not footers)
+
+
 def test_folder_of_text_files(tmp_path):
     write(tmp_path / "体育" / "1 a.txt", "中国队获胜，\n球迷欢呼。".encode("gbk"))
     write(tmp_path / "money" / "2%.txt", "Rates rise, again\n")

@@ -33,7 +33,7 @@ WRONG_WIDTH = "the row has {} cells, not {}"
 class Delimited(Format):
     """`layouts` are those of the files that the driver studied: the first, and any large enough to split.
 
-    The last three are what only all rows can show. See `reading.read_table`.
+    The last four are what only all rows can show. See `reading.read_table`.
     """
 
     options: ReadOptions
@@ -41,6 +41,7 @@ class Delimited(Format):
     is_splittable: bool = True
     omits_last_blanks: bool = False
     files_with_total_as_name: dict[int, bool] = field(default_factory=dict)  # true if also in a last row
+    files_ending_in_data: frozenset[int] = frozenset()
     _seen: list[Layout] = field(default_factory=list, compare=False)
 
     has_fixed_columns = True
@@ -70,6 +71,9 @@ class Delimited(Format):
             if following is None and piece.is_last:
                 text, notes = margins.split_notes(text, layout)
                 yield from self._parsed(b"\n".join([*notes, b""]), layout, piece, margins.NOTE)
+                if piece.file.number not in self.files_ending_in_data:
+                    text, footer = margins.split_footer(text, layout)
+                    yield from self._parsed(b"\n".join([*footer, b""]), layout, piece, margins.FOOTER)
                 if self.files_with_total_as_name.get(piece.file.number):
                     text, _, last = text.rstrip().rpartition(b"\n")
                     yield from replace(self, files_with_total_as_name={})._parsed(last + b"\n", layout, piece)

@@ -13,7 +13,7 @@ from kmeans_spark.io.read.layout import Layout
 from kmeans_spark.io.read.table_bounds import Bounds, kinds_of
 
 REPEATED_HEADER, UNITS_ROW, NOTE = "a repeated header", "a row of units", "a note below the table"
-TOTALS = "a row of totals"
+TOTALS, FOOTER = "a row of totals", "a last row of totals or averages"
 
 # These may also name a brand, a person or a category, so only their sums can tell.
 NAMES_OR_TOTALS = ("total", "sum", "all", "overall", "summe", "gesamt", "totale", "totaal")
@@ -21,13 +21,14 @@ _TOTAL_LABELS = (
     *("total:", "totals", "totals:", "grand total", "grand total:", "subtotal", "sub-total", "sum:"),
     *("合计", "总计", "小计", "合計", "總計", "小計", "合计：", "总计："),
 )
+_AVERAGE_LABELS = ("average", "averages", "avg", "mean", "平均", "平均值", "均值", "mittelwert", "moyenne")
 _LONGEST_LABEL = 12  # bytes
 _NOTE = re.compile(
     r"(?i)```|[#*©] |\(\d+ rows?|(source|notes?|remarks?|filters?|注|备注|说明|(数据)?来源|制表人?) ?[:：]"
     r"|((report|file|data) )?(generated|exported|printed|created|extracted|prepared) (on|at|by|from)\b"
     r"|page \d|end of |confidential|copyright"
 )
-_MOST_NOTES = 12
+_MOST_NOTES, _MOST_FOOTERS = 12, 3
 
 
 def split_notes(text: bytes, layout: Layout) -> tuple[bytes, list[bytes]]:
@@ -50,6 +51,32 @@ def split_notes(text: bytes, layout: Layout) -> tuple[bytes, list[bytes]]:
     if first_note == len(lines):
         return text, []
     return b"\n".join([*lines[:first_note], b""]), lines[first_note:]
+
+
+def split_footer(text: bytes, layout: Layout) -> tuple[bytes, list[bytes]]:
+    """The end of a file without the rows that may sum it up, and those: with no text, or named Average.
+
+    Only their values can tell. See `totals.files_ending_in_data`.
+    """
+    dialect, bounds = layout.dialect, layout.bounds
+    if not (bounds.header and bounds.numeric):
+        return text, []
+    lines, footer = text[:-1].rsplit(b"\n", _MOST_FOOTERS), []
+    for i in range(len(lines) - 1, 0, -1):
+        line = lines[i].decode()
+        cells = [cell.strip(f"{dialect.quote} :：.").lower() for cell in line.split(dialect.delimiter)]
+        label = next(filter(None, cells), None)
+        if dialect.quote and line.count(dialect.quote) % 2:  # the end of a cell with line breaks
+            break
+        if label is None or label in (*_TOTAL_LABELS, *NAMES_OR_TOTALS):
+            continue
+        is_unlabelled = not cells[min(*bounds.names, len(cells) - 1)] and not any(
+            cell for place, cell in enumerate(cells) if place not in bounds.numeric
+        )
+        if not (is_unlabelled or label in _AVERAGE_LABELS):
+            break
+        footer.append(lines.pop(i))
+    return (b"\n".join([*lines, b""]), footer) if footer else (text, [])
 
 
 def _only_cell(line: str, delimiter: str, quote: str) -> str | None:

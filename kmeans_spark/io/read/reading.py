@@ -13,13 +13,13 @@ from kmeans_spark.io.read.counts import TableCounts
 from kmeans_spark.io.read.dates import strptime_pattern
 from kmeans_spark.io.read.delimited import CUT_IN_QUOTES, WRONG_WIDTH, Delimited
 from kmeans_spark.io.read.formats import format_of
-from kmeans_spark.io.read.margins import TOTALS
+from kmeans_spark.io.read.margins import FOOTER, TOTALS
 from kmeans_spark.io.read.options import ReadOptions
 from kmeans_spark.io.read.pieces import Format
 from kmeans_spark.io.read.scanning import scan
 from kmeans_spark.io.read.sources import Files, find_files, may_be_table
 from kmeans_spark.io.read.table import Table
-from kmeans_spark.io.read.totals import files_with_total_as_name
+from kmeans_spark.io.read.totals import files_ending_in_data, files_with_total_as_name
 from kmeans_spark.io.store.filesystems import scheme_of
 from kmeans_spark.io.store.locations import locate
 from kmeans_spark.spark.errors import spark_errors
@@ -55,11 +55,15 @@ def _read_files(source: Files, options: ReadOptions, runtime: Runtime) -> Table:
     if CUT_IN_QUOTES in table.reasons:
         form = replace(form, is_splittable=False)
         table = _counted(source, form, options, runtime)
+    if FOOTER in table.reasons and (ending_in_data := files_ending_in_data(table)):
+        form = replace(form, files_ending_in_data=ending_in_data)
+        table = _counted(source, form, options, runtime)
     if _omits_last_blanks(table, source):
         form = replace(form, omits_last_blanks=True)
         table = _counted(source, form, options, runtime)
     if TOTALS in table.reasons and (files := files_with_total_as_name(table)):
-        table = _counted(source, replace(form, files_with_total_as_name=files), options, runtime)
+        form = replace(form, files_with_total_as_name=files)
+        table = _counted(source, form, options, runtime)
     return table
 
 

@@ -1,7 +1,8 @@
-"""Tells a row of totals from a customer or brand named Total, by whether it holds the sums of the rest."""
+"""Tells a row of totals or averages from a customer or brand, by whether it sums up the other rows."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial, reduce
 
@@ -10,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_spark.io.read.cells import FILE, REASON, array_of, mask_of
-from kmeans_spark.io.read.margins import NAMES_OR_TOTALS, TOTALS, first_filled
+from kmeans_spark.io.read.margins import FOOTER, NAMES_OR_TOTALS, TOTALS, first_filled
 from kmeans_spark.io.read.numbers import read_numbers
 from kmeans_spark.io.read.table import Table
+from kmeans_spark.spark.rows import Gathered
 
 _CLOSE = 0.005  # totals are rounded, or count a broken row
+_FEWEST_SUMMED = 5  # rows; among fewer, one may be the sum of the rest by chance
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,7 @@ class _FileSums:
         is_named = mask_of(pc.is_in(pc.ascii_lower(first_filled(table, columns)), pa.array(NAMES_OR_TOTALS)))
         is_named &= mask_of(pc.equal(array_of(table, REASON), TOTALS))
         is_usable, files = mask_of(array_of(table, REASON).is_null()), table[FILE].to_numpy()
-        numbers = [read_numbers(array_of(table, name)) for name in numeric]
-        values = np.nan_to_num([each for read in numbers for each in (read.with_point, read.with_comma)])
+        values = np.nan_to_num(_values(numeric, table))
 
         def sums(file: int, chosen: np.ndarray) -> _Sums:
             return _Sums.of(values[:, chosen & (files == file)])
@@ -77,8 +79,7 @@ class _FileSums:
 
 def files_with_total_as_name(table: Table) -> dict[int, bool]:
     """Each such file, and whether it also ends in a row of totals."""
-    numeric = [name for name in table.columns if table.schema.column(name).numbers]
-    if not numeric:
+    if not (numeric := _numeric(table)):
         return {}
     by_file = table.rows.total(partial(_FileSums.of, table.columns, numeric)).by_file
     everything = reduce(_Sums.merge, (rest for _, rest in by_file.values()))
@@ -87,3 +88,52 @@ def files_with_total_as_name(table: Table) -> dict[int, bool]:
         for file, (named, rest) in by_file.items()
         if not (named.are_totals_of(rest) or named.are_totals_of(everything))
     }
+
+
+def files_ending_in_data(table: Table) -> frozenset[int]:
+    """Those with a row that was taken for a footer, and holds neither the sums nor the means of the rest."""
+    footers: list[tuple[int, np.ndarray]] = []
+    by_file: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(()))
+    for file, rows, figures in table.rows.total(partial(_footers_and_sums, _numeric(table))).parts:
+        footers += [(file, row) for row in rows.T]
+        by_file[file] = by_file[file] + figures
+    everything = np.sum(list(by_file.values()), axis=0)
+    return frozenset(
+        file for file, row in footers if not (_sums_up(row, *by_file[file]) or _sums_up(row, *everything))
+    )
+
+
+def _footers_and_sums(numeric: list[str], table: pa.Table) -> Gathered:
+    """For each file: its number, its footers' values, and the sums and counts of its usable values."""
+    values, files, reasons = _values(numeric, table), table[FILE].to_numpy(), array_of(table, REASON)
+    is_footer, is_usable = mask_of(pc.equal(reasons, FOOTER)), mask_of(reasons.is_null())
+    parts = []
+    for file in np.unique(files).tolist():
+        rest = values[:, is_usable & (files == file)]
+        figures = np.array([np.nansum(rest, axis=1), np.isfinite(rest).sum(axis=1)])
+        parts.append((file, values[:, is_footer & (files == file)], figures))
+    return Gathered(parts)
+
+
+def _sums_up(row: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether half of its numbers are sums, or all are means: a plain row can be at a mean or two."""
+    is_sum = np.isclose(row, sums, rtol=_CLOSE, atol=0) & (row != 0)
+    means = sums / np.maximum(counts, 1)
+    is_mean = np.any([np.isclose(row, np.round(means, digits), _CLOSE, 0) for digits in (1, 2, 9)], axis=0)
+    summed, averaged = (
+        np.count_nonzero((fits & (counts >= _FEWEST_SUMMED)).reshape(-1, 2).any(axis=1))
+        for fits in (is_sum, is_mean)
+    )
+    filled = np.count_nonzero(np.isfinite(row[::2]))
+    return bool(filled and (2 * summed >= filled or averaged == filled))
+
+
+def _numeric(table: Table) -> list[str]:
+    return [name for name in table.columns if table.schema.column(name).numbers]
+
+
+def _values(numeric: list[str], table: pa.Table) -> np.ndarray:
+    """Two rows for each column, one under each decimal mark. NaN where a cell is no number."""
+    numbers = [read_numbers(array_of(table, name)) for name in numeric]
+    both = [each for read in numbers for each in (read.with_point, read.with_comma)]
+    return np.reshape(both, (len(both), len(table)))

@@ -181,7 +181,7 @@ class Options:
     )
     scale: str = _option(
         "table",
-        "auto tames skew and outliers; standard is the z-score",
+        "auto allows for skew and outliers; standard is the z-score",
         ("auto", "standard", "none"),
         default="auto",
     )

@@ -19,6 +19,7 @@ from urllib.parse import unquote, urlparse
 from kmeans_spark.errors import InputError
 from kmeans_spark.java import environment, is_submitted, start_jvm
 from kmeans_spark.redaction import without_secrets
+from kmeans_spark.spark.kinds import is_local_master, running_session
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -69,7 +70,7 @@ def spark_session(
     conf = {**(conf or {}), **({"spark.jars.packages": packages} if packages else {})}
     with ExitStack() as stack:
         stack.enter_context(interruptible())
-        if spark := _running_session():
+        if spark := running_session():
             stack.enter_context(_session_settings(spark, conf))
         elif remote and not remote.startswith("local"):
             spark = _connect(remote, {})
@@ -102,7 +103,7 @@ def is_spark_configured() -> bool:
         is_submitted()
         or any(map(os.getenv, CLUSTER_VARIABLES))
         or (home and os.path.isdir(os.path.join(home, "conf")))
-        or ("pyspark.sql" in sys.modules and _running_session())
+        or ("pyspark.sql" in sys.modules and running_session())
     )
 
 
@@ -137,16 +138,6 @@ def _downloaded(uri: str, conf: Any) -> str:
     copy = Path(folder, os.path.basename(uri))
     copy.write_bytes(HadoopFiles(jvm, settings).read(uri, None, 0))
     return str(copy)
-
-
-def _running_session() -> SparkSession | None:
-    from pyspark.errors import PySparkRuntimeError
-    from pyspark.sql import SparkSession
-
-    try:
-        return SparkSession.active()
-    except PySparkRuntimeError:
-        return None
 
 
 @contextmanager
@@ -191,7 +182,7 @@ def _start(
     conf = SparkConf()
     master = remote or master or conf.get("spark.master") or "local[*]"
     defaults = dict(DEFAULTS)
-    if re.fullmatch(r"local(\[.*\])?", master):
+    if is_local_master(master):
         defaults |= LOCAL_DEFAULTS
     if catalog:
         defaults["spark.sql.catalogImplementation"] = "hive"

@@ -77,7 +77,7 @@ def relocate_empty(centers: np.ndarray, vacant: np.ndarray, block: Block, costs:
     weighted = costs * block.row_weights
     # One row for each distinct cost: copies of a row would leave all but one centre empty again.
     values, first = np.unique(weighted, return_index=True)
-    dearest = first[values > 0][::-1][: len(empty)]
+    costliest = first[values > 0][::-1][: len(empty)]
     centers = centers.copy()
-    centers[empty[: len(dearest)]] = block.dense(dearest)
+    centers[empty[: len(costliest)]] = block.dense(costliest)
     return centers

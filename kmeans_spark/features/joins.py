@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.keys import text_keys
+from kmeans_spark.features.tallies import repeated_id
 from kmeans_spark.io.read.cells import array_of, as_ids
 from kmeans_spark.spark.rows import Rows
 
@@ -44,12 +45,8 @@ def _joined(own: pa.Schema, added: pa.Schema, what: str, table: pa.Table) -> pa.
     left, right = table.filter(pc.invert(table[_IS_RIGHT])), table.filter(table[_IS_RIGHT])
     if not len(left):
         return left
-    counts = right[_ID].value_counts()
-    if len(counts) < len(right):
-        repeated = counts.filter(pc.greater(counts.field("counts"), 1))[0].as_py()
-        raise InputError(
-            f"{what}: the id {repeated['values']!r} is in {repeated['counts']} rows, and must be unique"
-        )
+    if repeated := repeated_id(right[_ID]):
+        raise InputError(f"{what}: the id {repeated}, and must be unique")
     places = pc.index_in(array_of(left, _ID), array_of(right, _ID))
     left = left.select(own.names)
     for field in added:

@@ -11,6 +11,7 @@ from functools import partial
 import pyarrow as pa
 
 from kmeans_spark.features.joins import joined
+from kmeans_spark.features.tallies import count_combinations
 from kmeans_spark.io.csv_text import without_added_quotes
 from kmeans_spark.io.read.cells import array_of, usable
 from kmeans_spark.io.read.options import ReadOptions
@@ -39,13 +40,8 @@ class _Moves:
     @staticmethod
     def of(table: pa.Table) -> _Moves:
         under_earlier = UNDER_EARLIER if UNDER_EARLIER in table.column_names else "cluster"
-        columns = {
-            "a": table[PREVIOUS.name].fill_null(_NONE),
-            "b": table["cluster"],
-            "c": table[under_earlier],
-        }
-        tally = pa.table(columns).group_by(list(columns)).aggregate([([], "count_all")]).to_pylist()
-        return _Moves(Counter({(row["a"], row["b"], row["c"]): row["count_all"] for row in tally}))
+        before = table[PREVIOUS.name].fill_null(_NONE)
+        return _Moves(count_combinations(before, table["cluster"], table[under_earlier]))
 
     def merge(self, other: _Moves) -> _Moves:
         return _Moves(self.counts + other.counts)

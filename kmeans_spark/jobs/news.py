@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from kmeans_spark.errors import InputError
 from kmeans_spark.io.csv_text import csv_bytes
 from kmeans_spark.io.read.table import Table
 from kmeans_spark.io.store.runs import Run
@@ -16,8 +15,6 @@ from kmeans_spark.spark.runtime import Runtime
 
 
 def run(options: Options) -> None:
-    if options.max_moved is not None and not options.id:
-        raise InputError("--max-moved needs --id, to tell who moved")
     with runtime_of(options) as runtime:
         runtime.reads_articles = True
         this_run = open_run(options, runtime, options.fresh)
@@ -28,8 +25,6 @@ def run(options: Options) -> None:
 
 
 def score_articles(table: Table, options: Options, saved: SavedModel, run: Run, runtime: Runtime) -> None:
-    if options.as_of or options.join:
-        raise InputError(f"--{'as-of' if options.as_of else 'join'} needs a model that was made with --rfm")
     result = apply_topics(table, options, saved, runtime)
     _write_timeline(result, run)
     publish(result, run, options, runtime)

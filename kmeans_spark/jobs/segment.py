@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from kmeans_spark.errors import InputError
 from kmeans_spark.jobs.moves import lost_share, since_last_run
 from kmeans_spark.jobs.publishing import publish
 from kmeans_spark.jobs.starting import earlier_model, open_run, read_attributes, read_input, runtime_of
@@ -15,8 +14,6 @@ from kmeans_spark.options import Options
 
 
 def run(options: Options) -> None:
-    if options.max_moved is not None and not options.id:
-        raise InputError("--max-moved needs --id, to tell who moved")
     with runtime_of(options) as runtime:
         this_run = open_run(options, runtime, options.fresh)
         earlier = earlier_model(this_run)

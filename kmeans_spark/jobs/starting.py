@@ -70,6 +70,8 @@ def _load_while_waiting() -> None:
 
 
 def open_run(options: Options, runtime: Runtime, fresh: bool) -> Run:
+    if options.max_moved is not None and not options.id:
+        raise InputError("--max-moved needs --id, to tell who moved")
     for source in filter(None, (options.input, options.join)):
         if not may_be_table(source) and would_be_read(
             *(locate(path, runtime.running) for path in (options.output, source))

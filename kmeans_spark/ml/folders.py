@@ -18,7 +18,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.spark.kinds import spark_context
+from kmeans_spark.spark.kinds import running_session, spark_context
 
 Records = list[dict[str, Any]]
 
@@ -35,18 +35,11 @@ class Folder(Protocol):
 
 def open_folder(path: str, session: SparkSession | None) -> Folder:
     """Goes through Spark where it is running or needed; a local path alone starts no JVM."""
-    session = session or _running_session()
+    session = session or running_session()
     address = urlsplit(path)
     if session is None and address.scheme in ("", "file"):
         return LocalFolder(Path(address.path if address.scheme else path))
     return SparkFolder(path, session or SparkSession.builder.getOrCreate())
-
-
-def _running_session() -> SparkSession | None:
-    try:
-        return SparkSession.active()
-    except RuntimeError:
-        return None
 
 
 def _taken(path: object) -> OSError:

@@ -12,6 +12,7 @@ from kmeans_spark.io.read.options import ReadOptions
 from kmeans_spark.io.read.table import Table
 from kmeans_spark.ml.clustering.stages import parsed_option, runtime_for
 from kmeans_spark.spark.kinds import is_spark_frame
+from kmeans_spark.spark.runtime import Runtime
 
 
 def rfm(
@@ -47,11 +48,12 @@ def rfm(
         table = Table.of_frame(transactions, ReadOptions(decimal=decimal, date_format=dateFormat))
         found = build_rfm(table, recipe, runtime, parsed_option("as_of", asOf, "asOf"))
         found.counts.announce()
-        customers = found.customers
-        if is_spark_frame(transactions):
-            return runtime.frame(customers.rows, customers.types)
-        return (
-            pa.concat_tables(customers.rows.select(customers.columns).collect())
-            .sort_by(customers.columns[0])
-            .to_pandas()
-        )
+        return frame_like(transactions, found.customers, runtime)
+
+
+def frame_like(transactions: Any, customers: Table, runtime: Runtime) -> Any:
+    """The customers in a DataFrame of the kind that their transactions came in."""
+    if is_spark_frame(transactions):
+        return runtime.frame(customers.rows, customers.types)
+    parts = customers.rows.select(customers.columns).collect()
+    return pa.concat_tables(parts).sort_by(customers.columns[0]).to_pandas()

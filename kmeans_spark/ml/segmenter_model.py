@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-import csv
-import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from kmeans_spark.features.table.customers import customers_to_score
 from kmeans_spark.features.table.preparation import TablePreparation
 from kmeans_spark.io.read.cells import ColumnNames
-from kmeans_spark.io.store.locations import Location
+from kmeans_spark.io.read.options import ReadOptions
+from kmeans_spark.io.read.table import Table
 from kmeans_spark.ml.clustering.result import cluster_table
 from kmeans_spark.ml.clustering.saved import SavedModel
-from kmeans_spark.ml.clustering.stages import NamedModel, OptionSetting
+from kmeans_spark.ml.clustering.stages import NamedModel, OptionSetting, parsed_option, runtime_for
 from kmeans_spark.ml.params import text
-from kmeans_spark.ml.rfm import rfm
+from kmeans_spark.ml.rfm import frame_like
 from kmeans_spark.ml.segments import training
 from kmeans_spark.ml.segments.assigning import Assigner
 from kmeans_spark.ml.segments.figures import SegmentFigures
 from kmeans_spark.ml.segments.predicting import predict_one, transform_pandas, transform_spark
+from kmeans_spark.options import Options
 from kmeans_spark.report.content import ClusterReport
 from kmeans_spark.spark.kinds import is_spark_frame
 
@@ -65,15 +66,23 @@ class SegmenterModel(NamedModel):
         """Adds `cluster`, `cluster_name` and `distance`. An RFM model sums up transactions first."""
         params, recipe = self._checked(), self._assigner.preparation.rfm
         if recipe and ColumnNames(list(map(str, dataset.columns))).get("recency") is None:
-            assert recipe.id and recipe.date and recipe.amount
-            dataset = rfm(
-                dataset, recipe.id, recipe.date, recipe.amount, recipe.order, params["asOf"], recipe.window
-            )
+            dataset = self._customers(dataset, params["asOf"])
         added = {name: name for name in ("cluster", "cluster_name", "distance")}
         added |= {"novelty": params["noveltyCol"]} if params["noveltyCol"] else {}
         return (transform_spark if is_spark_frame(dataset) else transform_pandas)(
             self._assigner, dataset, added
         )
+
+    def _customers(self, transactions: Any, as_of: Any) -> Any:
+        """As `score` finds them, with the decimal marks and date order that the model remembers."""
+        options = Options(job="score", as_of=parsed_option("as_of", as_of, "asOf"))
+        preparation = replace(self._assigner.preparation, profile=())
+        with runtime_for(transactions) as runtime:
+            table = Table.of_frame(transactions, ReadOptions())
+            customers = customers_to_score(table, None, options, preparation, runtime)
+            assert customers.transactions
+            customers.transactions.announce()
+            return frame_like(transactions, customers.table, runtime)
 
     @cached_property
     def _assigner(self) -> Assigner:
@@ -106,10 +115,6 @@ class SegmenterModel(NamedModel):
         )
         return replace(saved, names=names, state=state, description=figures.to_json())
 
-    @classmethod
-    def _of_run(cls, saved: SavedModel, run: Location) -> SegmenterModel:
-        """Format 1 kept what it found of the segments only in the run's clusters.csv."""
-        if saved.description is None and (run / "clusters.csv").exists():
-            rows = list(csv.DictReader(io.StringIO((run / "clusters.csv").read_bytes().decode("utf-8-sig"))))
-            saved = replace(saved, description=SegmentFigures.of_table(saved, rows).to_json())
-        return cls(saved)
+    @staticmethod
+    def _description_of_table(saved: SavedModel, rows: Sequence[Mapping[str, str]]) -> dict[str, Any]:
+        return SegmentFigures.of_table(saved, rows).to_json()

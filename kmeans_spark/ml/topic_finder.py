@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +15,6 @@ from pyspark.ml import Estimator
 from kmeans_spark.io.read.cells import ColumnNames
 from kmeans_spark.io.read.options import ReadOptions
 from kmeans_spark.io.read.table import Table
-from kmeans_spark.io.store.locations import Location
 from kmeans_spark.ml.clustering.result import cluster_table
 from kmeans_spark.ml.clustering.saved import SavedModel
 from kmeans_spark.ml.clustering.stages import NamedModel, OptionSetting, options_of, runtime_for
@@ -177,10 +174,6 @@ class TopicFinderModel(NamedModel):
         untouched = {n: name for n, name in self.names.items() if n not in {*into, *into.values()}}
         return replace(saved, names=figures.names({}, {**untouched, **given}), description=figures.to_json())
 
-    @classmethod
-    def _of_run(cls, saved: SavedModel, run: Location) -> TopicFinderModel:
-        """Format 1 kept what it found of the topics only in the run's clusters.csv."""
-        if saved.description is None and (run / "clusters.csv").exists():
-            rows = list(csv.DictReader(io.StringIO((run / "clusters.csv").read_bytes().decode("utf-8-sig"))))
-            saved = replace(saved, description=TopicFigures.of_table(saved, rows).to_json())
-        return cls(saved)
+    @staticmethod
+    def _description_of_table(saved: SavedModel, rows: Sequence[Mapping[str, str]]) -> dict[str, Any]:
+        return TopicFigures.of_table(saved, rows).to_json()

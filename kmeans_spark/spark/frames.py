@@ -19,7 +19,7 @@ from kmeans_spark.spark import schema
 from kmeans_spark.spark.actions import collect, spark_action
 from kmeans_spark.spark.batches import fitted_batches
 from kmeans_spark.spark.columns import Columns
-from kmeans_spark.spark.kinds import spark_context
+from kmeans_spark.spark.kinds import refuse_stream, spark_context
 from kmeans_spark.spark.packed import count_rows, pack
 from kmeans_spark.spark.passes import fold_batches
 from kmeans_spark.spark.unpacking import UnknownLayout, unpack
@@ -40,8 +40,7 @@ class FrameSource:
     """Rows cross packed where Spark allows it, and otherwise as Arrow lists."""
 
     def __init__(self, frame: DataFrame, columns: Columns, screen: Screen) -> None:
-        if frame.isStreaming:
-            raise InputError("A stream cannot be fitted. Fit on a batch; transform then works on the stream.")
+        refuse_stream(frame)
         self._frame, self._key = frame, columns.key
         self._projection = schema.project(frame, columns, screen)
         self._layout = self._projection.layout

@@ -1,11 +1,15 @@
-"""Tells Spark's objects from others, and classic Spark from Spark Connect, without importing PySpark."""
+"""Tells Spark's objects from others, and one kind of Spark from another. Importing this loads no PySpark."""
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
+
+from kmeans_spark.errors import InputError
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
+    from pyspark.sql import DataFrame, SparkSession
 
 
 def is_spark_frame(data: Any) -> bool:
@@ -28,3 +32,22 @@ def spark_context(data: Any) -> SparkContext | None:
         return data.context
     session = session_of(data)
     return session.sparkContext if "_jsparkSession" in vars(session) else None
+
+
+def running_session() -> SparkSession | None:
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.sql import SparkSession
+
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return None
+
+
+def is_local_master(master: str) -> bool:
+    return bool(re.fullmatch(r"local(\[.*\])?", master))
+
+
+def refuse_stream(frame: DataFrame) -> None:
+    if frame.isStreaming:
+        raise InputError("A stream cannot be fitted. Fit on a batch; transform then works on the stream.")

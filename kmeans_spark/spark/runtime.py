@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ import pyarrow as pa
 
 from kmeans_spark.spark.disk_cache import cached_on_disk
 from kmeans_spark.spark.distributed import is_small
-from kmeans_spark.spark.kinds import spark_context
+from kmeans_spark.spark.kinds import is_local_master, spark_context
 from kmeans_spark.spark.rows import LocalRows, Rows
 from kmeans_spark.spark.spark_rows import SparkRows
 
@@ -44,7 +43,7 @@ class Runtime(ExitStack):
         if is_small(count, width):
             return LocalRows(rows.collect())
         master = getattr(self.running and spark_context(self.running), "master", "")
-        if isinstance(rows, SparkRows) and re.fullmatch(r"local(\[.*\])?", master):
+        if isinstance(rows, SparkRows) and is_local_master(master):
             return cached_on_disk(rows, self)
         return rows.cached(self, size=8 * count * width)
 

@@ -186,6 +186,16 @@ def test_rfm_agrees_with_pandas(spark, on_spark):
     pd.testing.assert_frame_equal(found.set_index("customer"), expected, check_dtype=False)
 
 
+def test_an_rfm_model_reads_transactions_as_it_did_in_the_fit():
+    rows = [(i % 8, f"{13 + i % 15}/01/2024", f"{1 + i}.000,50", 1 + i % 8) for i in range(40)]
+    sales = pd.DataFrame(rows, columns=["customer", "day", "paid", "items"])
+    options = {"idCol": "customer", "date": "day", "amount": "paid", "features": ["monetary", "items"]}
+    model = Segmenter(rfm=True, k=2, **options).fit(sales)
+    later = pd.DataFrame([(1, "02/03/2024", "90.000", 2), (1, "01/03/2024", "1.000", 4)], columns=list(sales))
+    scored = model.transform(later, {model.asOf: "2024-03-05"})
+    assert scored[["recency", "monetary", "items"]].values.tolist() == [[3, 91_000, 3]]
+
+
 @pytest.mark.parametrize(
     ("params", "cause"),
     [

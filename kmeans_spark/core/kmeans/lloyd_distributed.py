@@ -28,7 +28,7 @@ from kmeans_spark.errors import InputError
 
 _MOST_FRONTIER_GROWTH = 4  # bounds the driver's memory in a long fit
 _FIRST_RADIUS = 4.0  # standard errors of the sample's centres: all rows' means are hardly ever farther off
-_WORTH_HOPING = 0.4  # tuned: the share of the wanted radius from which steps may still prove exact
+_LEAST_EXACT_SHARE = 0.4  # tuned: the share of the wanted radius from which steps may still prove exact
 _STEPS_WORTH_A_PASS = 5  # tuned: each of them gains `tol`
 
 
@@ -134,4 +134,4 @@ class _DistributedFit:
 
 def _radius(wanted: float, affordable: float, width: int) -> float:
     """Where exact steps are out of radius, the frontier need hold only the rows likely to move."""
-    return min(affordable, wanted if affordable >= _WORTH_HOPING * wanted else wanted / np.sqrt(width))
+    return min(affordable, wanted if affordable >= _LEAST_EXACT_SHARE * wanted else wanted / np.sqrt(width))

@@ -29,7 +29,7 @@ from kmeans_spark.core.passes import INPUT_CHANGED
 from kmeans_spark.core.stats import Stats
 from kmeans_spark.errors import InputError
 
-_LOOKS_FOR_FAR_ROWS = 3  # passes; farther rows can hide far ones
+_FAR_ROW_PASSES = 3  # passes; farther rows can hide far ones
 _FAR = 2  # times the mean cost of a cluster, which is about what a merge adds in a plane
 _ROUNDING = 1e-28  # of a row's squared length: a cost under it is that of a copy
 
@@ -98,9 +98,9 @@ def large_k_steps(start: Start, metric: Euclidean) -> Generator[_PassRequest, _P
         if options.max_iter and expected < np.inf:
             history.record(centers, total * metric.cost_per_square)
         means = stats.next_centers(metric.spherical)[0]
-        seek_far = start.sample is not None and passes <= _LOOKS_FOR_FAR_ROWS
+        seek_far = start.sample is not None and passes <= _FAR_ROW_PASSES
         reseeded = _reseeded(means, stats, result.outliers, start.k, seek_far)
-        if reseeded is not None and passes <= max(options.max_iter, _LOOKS_FOR_FAR_ROWS):
+        if reseeded is not None and passes <= max(options.max_iter, _FAR_ROW_PASSES):
             centers, history, expected = metric.prepare(reseeded), History(), np.inf
             continue
         gain = total - float(stats.about(means)[0].squares.sum())

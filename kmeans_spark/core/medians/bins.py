@@ -119,12 +119,12 @@ def _read_medians(keys: Any, bins: Any, medians: np.ndarray, errors: np.ndarray,
         start, cell, total = stop, keys[stop] >> _KEY_BITS, 0.0
         while stop < len(keys) and keys[stop] >> _KEY_BITS == cell:
             total, stop = total + bins[stop, _WEIGHT], stop + 1
-        before, slack, lower_quartile = 0.0, total * EVEN_SPLIT, 0.0
+        before, tolerance, lower_quartile = 0.0, total * EVEN_SPLIT, 0.0
         for at in range(start, stop):
             weight, low, high = bins[at, _WEIGHT], bins[at, _LOW], bins[at, _HIGH]
             after = before + weight
-            if before < total / 2 - slack <= after:
-                if after <= total / 2 + slack:
+            if before < total / 2 - tolerance <= after:
+                if after <= total / 2 + tolerance:
                     medians[cell] = (high + bins[at + 1, _LOW]) / 2
                 else:
                     medians[cell], errors[cell] = (

@@ -94,7 +94,7 @@ def _fill_medians(source: Any, clusters: Clusters, start: int, stop: int, median
 @kernel
 def _select_median(pairs: np.ndarray, count: int, total: float, pivot: float) -> float:
     """Quickselect by weight, from a guess. Overwrites `pairs`."""
-    wanted, slack = total / 2, total * EVEN_SPLIT
+    wanted, tolerance = total / 2, total * EVEN_SPLIT
     floor, ceiling, state = -np.inf, np.inf, 1  # the nearest values known to lie below and above the pairs
     while True:
         below, equal, previous, following = 0.0, 0.0, floor, ceiling
@@ -104,9 +104,9 @@ def _select_median(pairs: np.ndarray, count: int, total: float, pivot: float) ->
             equal += weight * (value == pivot)
             previous = max(previous, value if value < pivot else floor)
             following = min(following, value if value > pivot else ceiling)
-        if abs(below - wanted) <= slack:
+        if abs(below - wanted) <= tolerance:
             return (previous + (pivot if equal > 0 else following)) / 2
-        if abs(below + equal - wanted) <= slack:
+        if abs(below + equal - wanted) <= tolerance:
             return (pivot + following) / 2
         if below < wanted < below + equal:
             return pivot

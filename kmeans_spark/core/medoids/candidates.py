@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from kmeans_spark.core.block import Block, fingerprints, is_sparse
 from kmeans_spark.core.medians.exact import cluster_medians
 from kmeans_spark.core.medoids.swaps import Swaps, distance_table
 from kmeans_spark.core.metrics import Euclidean
+from kmeans_spark.core.quality.moments import membership
 
 _PER_CLUSTER = 32  # tuned: rows on a shortlist
 _MOST_VALUES = 4_000_000  # in all shortlists, which bounds a task's result
@@ -33,8 +33,8 @@ def middles(swaps: Swaps) -> np.ndarray:
 
 
 def _means(points: Block, labels: np.ndarray, weights: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-    count, k = len(points), len(otherwise)
-    sums = scipy.sparse.csc_matrix((weights, labels, np.arange(count + 1)), shape=(k, count)) @ points.rows
+    k = len(otherwise)
+    sums = membership(labels, weights, k) @ points.rows
     totals = np.bincount(labels, weights, k)[:, None]
     sums = sums.toarray() if is_sparse(sums) else sums
     return np.divide(sums, totals, out=otherwise.copy(), where=totals > 0)

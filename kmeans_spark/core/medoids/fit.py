@@ -98,34 +98,34 @@ def _finish(
 ) -> Generator[_PassRequest, _PassResult, Fit]:
     swaps, history, converged = found
     metric, length = swaps.metric, Shortlist.length_for(k, data.width)
-    survey = yield _PassRequest(MedoidModel(swaps.medoids, metric), middles(swaps), length)
+    result = yield _PassRequest(MedoidModel(swaps.medoids, metric), middles(swaps), length)
     if sample is not data.whole and options.max_iter:
         history = History()  # the sample's costs were estimates
-        history.record(swaps.medoids, survey.cost)
-        while len(history) < min(_MOST_PASSES, options.max_iter) and survey.cost > 0:
-            trial, gain = _reconsider(sample, swaps.medoids, k, survey, metric, options)
+        history.record(swaps.medoids, result.cost)
+        while len(history) < min(_MOST_PASSES, options.max_iter) and result.cost > 0:
+            trial, gain = _reconsider(sample, swaps.medoids, k, result, metric, options)
             if gain <= (options.tol if len(history) == 1 else _WORTH_A_PASS):
                 break
             measured = yield _PassRequest(MedoidModel(trial.medoids, metric), middles(trial), length)
-            if measured.cost >= survey.cost:
+            if measured.cost >= result.cost:
                 break
-            swaps, survey = trial, measured
-            history.record(swaps.medoids, survey.cost)
-    history.correct_last(survey.cost)
-    sizes, costs = survey.totals[0].astype(np.int64), survey.totals[1]
+            swaps, result = trial, measured
+            history.record(swaps.medoids, result.cost)
+    history.correct_last(result.cost)
+    sizes, costs = result.totals[0].astype(np.int64), result.totals[1]
     return Fit(MedoidModel(swaps.medoids, metric), sizes, costs, history.costs, history.centers, converged)
 
 
 def _reconsider(
-    sample: Block, medoids: np.ndarray, k: int, survey: _PassResult, metric: Metric, options: FitOptions
+    sample: Block, medoids: np.ndarray, k: int, result: _PassResult, metric: Metric, options: FitOptions
 ) -> tuple[Swaps, float]:
     """Tries the rows that a pass brought back. Returns the share of the cost that this seems to save."""
     costs = MedoidModel(medoids, metric).assign(metric.prepare(sample.rows))[1]
-    search = MedoidSearch(survey.outliers.enrich(sample, metric.distances(costs)), metric, options)
+    search = MedoidSearch(result.outliers.enrich(sample, metric.distances(costs)), metric, options)
     swaps = Swaps(search.points, metric, medoids)
     before = swaps.cost
-    swaps.offer(survey.central.best(swaps, _OFFERED_EACH))
-    swaps.offer(survey.outliers.block.take(np.argsort(-survey.outliers.costs, kind="stable")[:_OFFERED_FAR]))
+    swaps.offer(result.central.best(swaps, _OFFERED_EACH))
+    swaps.offer(result.outliers.block.take(np.argsort(-result.outliers.costs, kind="stable")[:_OFFERED_FAR]))
     if len(medoids) < k or swaps.cost < (1 - _WORTH_A_PASS) * before:
         swaps = search.improve(swaps.medoids, k).swaps
     return swaps, 1 - swaps.cost / before

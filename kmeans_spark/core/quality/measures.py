@@ -90,7 +90,7 @@ class Clusterings:
             self._labeller = _Labeller((), classes)
 
     def measure(self, rows: int, seed: int, population: int | None = None) -> list[Quality]:
-        moments, (sample,), agreements = self._survey(rows, seed)
+        moments, (sample,), agreements = self._first_pass(rows, seed)
         textbook = _textbook(sample, moments, "euclidean", population)
         qualities = list(map(_quality, moments, self.spreads(moments), textbook))
         for i, agreement in enumerate(agreements):
@@ -99,7 +99,7 @@ class Clusterings:
 
     def moments(self) -> list[Moments]:
         """One pass."""
-        return self._survey()[0]
+        return self._first_pass()[0]
 
     def spreads(self, moments: list[Moments]) -> list[Spread]:
         """One pass."""
@@ -112,10 +112,10 @@ class Clusterings:
 
     def silhouettes(self, distance: str, seed: int = 0) -> tuple[list[Moments], list[Silhouette]]:
         """One pass. `distance` is "euclidean" or "manhattan"."""
-        moments, (sample,), _ = self._survey(EXACT_ROWS, seed)
+        moments, (sample,), _ = self._first_pass(EXACT_ROWS, seed)
         return moments, _textbook(sample, moments, distance)
 
-    def _survey(self, sample_rows: int = 0, seed: int = 0) -> list[Any]:
+    def _first_pass(self, sample_rows: int = 0, seed: int = 0) -> list[Any]:
         return self._fold(
             lambda block, labels, known: [
                 [Moments.of(block.rows, block.row_weights, column) for column in labels.T],

@@ -20,7 +20,7 @@ from kmeans_spark.errors import InputError
 
 Pruner = Callable[[TreeModel], TreeModel]
 
-_MORE_LOOKS = 4  # bounds the passes
+_MOST_EXTRA_PASSES = 4  # bounds the passes
 _WORTH_A_PASS = 0.002  # tuned: a share of the cost
 
 
@@ -55,7 +55,7 @@ def grow_tree(
         return Grown(prune(draft.measured((yield draft.tally))), sample, draft.converged)
     stats, outliers = yield draft.tally_with_outliers
     model = prune(draft.measured(stats))
-    for _ in range(_MORE_LOOKS):
+    for _ in range(_MOST_EXTRA_PASSES):
         costs = draft.row_costs(sample)
         if not _worth_a_leaf(outliers, sample, costs, model, k):
             break
@@ -73,12 +73,12 @@ def grow_tree(
 
 
 def _worth_a_leaf(outliers: Outliers, sample: Block, costs: np.ndarray, model: TreeModel, k: int) -> bool:
-    """Whether rows far dearer or heavier than the sample's cost more than the weakest split saves."""
+    """Whether rows far costlier or heavier than the sample's cost more than the weakest split saves."""
     lacking = model.k < k
-    dear = np.sort(costs)[-min(1 if lacking else FEW_SAMPLED, len(costs))]
+    costly = np.sort(costs)[-min(1 if lacking else FEW_SAMPLED, len(costs))]
     heavy = np.sort(sample.row_weights)[-min(FEW_SAMPLED, len(sample))]
     weakest = model.nodes.gains.min(initial=np.inf)
-    unseen = outliers.cost_beyond(2 * dear, 2 * heavy)
+    unseen = outliers.cost_beyond(2 * costly, 2 * heavy)
     return unseen > (0 if lacking else max(weakest, _WORTH_A_PASS * outliers.total))
 
 

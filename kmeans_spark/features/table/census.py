@@ -15,8 +15,8 @@ from kmeans_spark.features.table.encoding import Category, Encoding, Number
 class NumberCensus:
     """Each array has a figure for each group, over the cells that are not blank.
 
-    `offsets` and `squares` are of the tamed values less the tamed median. So a filled blank adds nothing to
-    them, and a column far from zero loses no digits.
+    `offsets` and `squares` are of the values less the median, both logged or capped. So a filled blank
+    adds nothing to them, and a column far from zero loses no digits.
     """
 
     present: np.ndarray
@@ -30,7 +30,7 @@ class NumberCensus:
         blank = np.isnan(values)
         if blank.any():
             values, groups = values[~blank], groups[~blank]
-        offsets = number.tame(values) - tamed_fill(number)
+        offsets = number.log_or_cap(values) - transformed_fill(number)
         return NumberCensus(*(np.bincount(groups, each, k) for each in (None, values, offsets, offsets**2)))
 
     def merge(self, other: NumberCensus) -> NumberCensus:
@@ -87,5 +87,5 @@ def from_json(values: Mapping[str, list]) -> Census:
     return kind(**{name: np.array(figures) for name, figures in values.items()})
 
 
-def tamed_fill(number: Number) -> float:
-    return float(number.tame(np.array([number.fill]))[0])
+def transformed_fill(number: Number) -> float:
+    return float(number.log_or_cap(np.array([number.fill]))[0])

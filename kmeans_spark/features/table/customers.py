@@ -72,8 +72,6 @@ def customers_to_score(
     table: Table, attributes: Table | None, options: Options, saved: TablePreparation, runtime: Runtime
 ) -> Customers:
     """`options.id` is the model's, unless another was given."""
-    if not saved.rfm and (options.as_of or options.join):
-        raise InputError(f"--{'as-of' if options.as_of else 'join'} needs a model that was made with --rfm")
     wanted = {each.name: kind_of(each) for each in (*saved.features, *saved.profile)}
     wanted |= {name: format.kind for each in saved.derived.values() for name, format in each.formats.items()}
     recipe = saved.rfm and replace(saved.rfm, id=options.id or saved.rfm.id)

@@ -61,13 +61,13 @@ class Number:
         blank = np.isnan(values)
         return np.where(blank, self.fill, values) if blank.any() else values
 
-    def tame(self, values: np.ndarray) -> np.ndarray:
+    def log_or_cap(self, values: np.ndarray) -> np.ndarray:
         if self.log_unit:
             return np.copysign(np.log1p(np.abs(values) / self.log_unit), values)
         return np.clip(values, self.caps[0], self.caps[1]) if self.caps else values
 
     def standardize(self, values: np.ndarray) -> np.ndarray:
-        scores = (self.tame(values) - self.center) / self.scale
+        scores = (self.log_or_cap(values) - self.center) / self.scale
         if self.clip:
             np.clip(scores, -self.clip, self.clip, out=scores)
         return np.multiply(scores, self.weight, out=scores)

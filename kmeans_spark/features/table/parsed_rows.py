@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.dataset import Dataset
@@ -21,6 +20,7 @@ from kmeans_spark.features.table.column_stats import Stats, column_stats
 from kmeans_spark.features.table.customers import Customers
 from kmeans_spark.features.table.preparation import TablePreparation
 from kmeans_spark.features.table.sampling import Sampler, content_keys, first_sample
+from kmeans_spark.features.tallies import repeated_id
 from kmeans_spark.io.read.cells import REASON, array_of, as_ids, usable
 from kmeans_spark.io.read.values import ColumnFormat, parsed
 from kmeans_spark.spark.distributed import is_small, open_source
@@ -127,9 +127,7 @@ def _parsed(
 def _refuse_repeated_ids(rows: Rows, id: str, keys: np.ndarray) -> None:
     """Unless two ids merely share a hash."""
     suspects = rows.map(lambda table: table.select([id]).filter(np.isin(id_keys(id, table), keys))).collect()
-    counts = as_ids(array_of(pa.concat_tables(suspects), id)).value_counts()
-    for repeated in counts.filter(pc.greater(counts.field("counts"), 1))[:1].to_pylist():
+    if repeated := repeated_id(as_ids(array_of(pa.concat_tables(suspects), id))):
         raise InputError(
-            f"--id: {id} {repeated['values']!r} is in {repeated['counts']} rows, and an id must be unique; "
-            "if rows are transactions, use --rfm"
+            f"--id: {id} {repeated}, and an id must be unique; if rows are transactions, use --rfm"
         )

@@ -16,7 +16,7 @@ import sqlglot
 from sqlglot import exp
 
 from kmeans_spark.features.table.encoding import level_key
-from kmeans_spark.io.read.dates import DAY_FIRST
+from kmeans_spark.io.read.dates import DAY_FIRST, MONTHS
 from kmeans_spark.io.read.numbers import COMMA, MULTIPLES, UNITS
 from kmeans_spark.io.read.values import ColumnFormat
 
@@ -33,7 +33,6 @@ _TEXT_TESTS = {
 _EXPONENT = "([eE][-+]?[0-2]?[0-9]?[0-9])?$"
 _WITH_POINT = f"^(([0-9]+|[1-9][0-9]{{0,2}}(,[0-9]{{2}})*(,[0-9]{{3}})+)([.][0-9]*)?|[.][0-9]+){_EXPONENT}"
 _WITH_COMMA = f"^(([0-9]+|[1-9][0-9]{{0,2}}([.][0-9]{{3}})+)(,[0-9]+)?|,[0-9]+){_EXPONENT}"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WIDE_SPACES = "\u00a0\u2009\u202f\u3000"
 _TRUTHS = {"true": ("true", "yes", "y", "t", "1"), "false": ("false", "no", "n", "f", "0")}
 
@@ -151,7 +150,7 @@ class CellReader:
         first, second, third = (sql(f"CAST(SPLIT_PART(:x, ' ', {i}) AS INT)", x=runs) for i in (1, 2, 3))
         named = case(
             (sql(":x LIKE :name", x=text, name=f"%{m}%"), exp.Literal.number(i))
-            for i, m in enumerate(_MONTHS, 1)
+            for i, m in enumerate(MONTHS, 1)
         )
         compact = (sql(f"CAST(SUBSTRING(:x, {at}) AS INT)", x=runs) for at in ("1, 4", "5, 2", "7, 2"))
         order = "".join(dict.fromkeys(re.findall("[yMd]", format.pattern or "")))
@@ -161,7 +160,7 @@ class CellReader:
         spellings = [
             (runs, "^[0-9]{4} [0-9][0-9]? [0-9]", _day(first, second, third)),
             (runs, "^(19|20)[0-9]{2}[01][0-9][0-3][0-9]( |$)", _day(*compact)),
-            (text, "|".join(_MONTHS), _day(second, named, first)),
+            (text, "|".join(MONTHS), _day(second, named, first)),
             (
                 runs,
                 "^[0-9][0-9]? [0-9][0-9]? [0-9]",

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from kmeans_spark.features.tallies import count_values
 from kmeans_spark.io.read.cells import usable
 
 _FAR_DAYS, _FAR_SHARE = 3 * 365, 0.25  # placeholders such as 9999-12-31 may be many
@@ -25,11 +26,7 @@ class DayCounts:
 
     @staticmethod
     def of(name: str, table: pa.Table) -> DayCounts:
-        def tally(days: pa.ChunkedArray) -> Counter[int]:
-            counts = days.drop_null().value_counts()
-            return Counter(dict(zip(*(part.to_pylist() for part in counts.flatten()), strict=True)))
-
-        return DayCounts(tally(table[name]), tally(usable(table)[name]))
+        return DayCounts(*(count_values(rows[name].drop_null()) for rows in (table, usable(table))))
 
     def merge(self, other: DayCounts) -> DayCounts:
         return DayCounts(self.all_rows + other.all_rows, self.usable_rows + other.usable_rows)

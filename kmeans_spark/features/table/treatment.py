@@ -103,7 +103,7 @@ def choose(
     values = values[~np.isnan(values)]
     number = Number(name, float(np.median(values)) if len(values) else stats.mean, missing=missing)
     if scale == "auto":
-        number = _tamed(number, stats, values, earlier)
+        number = _logged_or_capped(number, stats, values, earlier)
     return number if scale == "none" or number.flag else _scaled(number, stats, sample, scale)
 
 
@@ -149,14 +149,16 @@ def explain(encoding: Encoding, scale: str, unknown: int) -> str:
     return join(steps, "; ")
 
 
-def _tamed(number: Number, stats: NumberStats, values: np.ndarray, earlier: Number | None) -> Number:
+def _logged_or_capped(
+    number: Number, stats: NumberStats, values: np.ndarray, earlier: Number | None
+) -> Number:
     ends = sorted((stats.distinct or set()) - set(number.missing))
     if flag := (earlier.flag if earlier else ends if len(ends) == 2 else None):
         return replace(number, flag=flag, center=flag[0], scale=(flag[1] - flag[0]) / INDICATOR, clip=CLIP)
     if not len(values):
         return number
     capped = replace(number, caps=_caps(values))
-    is_logged = earlier.log_unit if earlier else _skew(capped.tame(values)) > SKEWED
+    is_logged = earlier.log_unit if earlier else _skew(capped.log_or_cap(values)) > SKEWED
     if is_logged and values.any():
         # In proportion to the values, so that their unit does not matter.
         unit = float(np.median(np.abs(values[values != 0]))) / 10
@@ -167,10 +169,10 @@ def _tamed(number: Number, stats: NumberStats, values: np.ndarray, earlier: Numb
 
 def _scaled(number: Number, stats: NumberStats, sample: pa.ChunkedArray, scale: str) -> Number:
     """By the mean and deviation of all rows where their values stay as they are, and else by the sample's."""
-    tamed = number.tame(number.filled(sample))
+    transformed = number.log_or_cap(number.filled(sample))
     is_capped = number.caps and not number.caps[0] <= stats.least <= stats.most <= number.caps[1]
-    if (number.log_unit or is_capped or number.missing) and tamed.min() < tamed.max():
-        mean, deviation = float(tamed.mean()), float(tamed.std())
+    if (number.log_unit or is_capped or number.missing) and transformed.min() < transformed.max():
+        mean, deviation = float(transformed.mean()), float(transformed.std())
     else:
         number = replace(number, log_unit=None)
         mean, deviation = stats.spread_with_blanks_at(number.fill)

@@ -15,6 +15,7 @@ from kmeans_spark.errors import InputError
 from kmeans_spark.features.expressions import where
 from kmeans_spark.features.keys import id_keys
 from kmeans_spark.features.row_counts import Reasons, RowCounts, reject_blank
+from kmeans_spark.features.tallies import repeated_id
 from kmeans_spark.features.text.articles import SIGNATURE, TEXT_KEY, VECTOR, keys_of, split
 from kmeans_spark.features.text.bags import bag_sizes, slices
 from kmeans_spark.features.text.corpus import Corpus
@@ -229,13 +230,7 @@ def _marked(splitter: Splitter, rejected: pa.Table | None, table: pa.Table) -> p
 
 
 def _refuse_repeated_ids(rows: Rows, id: str) -> None:
-    def repeated(table: pa.Table) -> Gathered:
-        counts = as_ids(array_of(table, id)).value_counts()
-        return Gathered(counts.filter(pc.greater(counts.field("counts"), 1))[:1].to_pylist())
-
-    found = rows.select([id]).grouped(partial(id_keys, id)).fold(repeated)
-    for each in found.parts if found else ():
-        raise InputError(
-            f"--id: {id} {each['values']!r} is in {each['counts']} rows, and an id must be unique; "
-            "leave out --id"
-        )
+    groups = rows.select([id]).grouped(partial(id_keys, id))
+    found = groups.fold(lambda table: Gathered.of(repeated_id(as_ids(array_of(table, id)))))
+    for repeated in filter(None, found.parts if found else ()):
+        raise InputError(f"--id: {id} {repeated}, and an id must be unique; leave out --id")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from kmeans_spark.features.tallies import count_combinations
 from kmeans_spark.report.content import Timeline
 
 if TYPE_CHECKING:
@@ -26,9 +27,7 @@ class DayCounts:
 
     @staticmethod
     def of(topics: pa.Array, days: pa.Array) -> DayCounts:
-        pairs = pa.table({"topic": topics, "day": days}).group_by(["topic", "day"], use_threads=False)
-        sizes = pairs.aggregate([([], "count_all")]).to_pylist()
-        return DayCounts(Counter({(row["topic"], row["day"]): row["count_all"] for row in sizes}))
+        return DayCounts(count_combinations(topics, days))
 
     def merge(self, other: DayCounts) -> DayCounts:
         return DayCounts(self.counts + other.counts)

@@ -16,10 +16,10 @@ from kmeans_spark.io.read.cells import as_text, distinct_cells, is_text, mask_of
 
 MONTH_FIRST, DAY_FIRST, EITHER = 1, 2, 3  # the order that a cell shows; EITHER for such as 1/2/2024
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _START, _END = r"(?i)^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?", r"(?:[ T,日].*)?$"
 _DAY, _YEAR = r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th)?", r"(?P<y>[0-9]{4}|[0-9]{2})"
-_NAME = rf"(?P<m>{'|'.join(_MONTHS)})[a-z]*\.?"
+_NAME = rf"(?P<m>{'|'.join(MONTHS)})[a-z]*\.?"
 _YEAR_LAST = rf"{_START}(?P<m>[0-9]{{1,2}})[-/.] ?(?P<d>[0-9]{{1,2}})[-/.] ?{_YEAR}{_END}"
 _SHORT_YEAR_FIRST = rf"{_START}(?P<y>[0-9]{{2}})[-/.](?P<m>[0-9]{{1,2}})[-/.](?P<d>[0-9]{{1,2}}){_END}"
 _UNAMBIGUOUS = (
@@ -28,7 +28,7 @@ _UNAMBIGUOUS = (
     rf"{_START}{_NAME}[-/ ]*{_DAY}[-/, ]+(?:[0-9:]{{8}} (?:[a-z]+ )?)?{_YEAR}{_END}",
 )
 _COMPACT = r"^(?P<y>(?:19|20)[0-9]{2})(?P<m>[01][0-9])(?P<d>[0-3][0-9])(?:\.0|[ T].*|[0-9]{4}|[0-9]{6})?$"
-_ANY_SPELLING = rf"(?i)[0-9] ?[-/.年] ?[0-9]+ ?[-/.月]|(?:{'|'.join(_MONTHS)}).*[0-9]"
+_ANY_SPELLING = rf"(?i)[0-9] ?[-/.年] ?[0-9]+ ?[-/.月]|(?:{'|'.join(MONTHS)}).*[0-9]"
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T]|$)"
 _SPREADSHEET_EPOCH = (date(1899, 12, 30) - date(1970, 1, 1)).days
 # Numbers that stand for a day: their range, how many make a day, and the day of zero.
@@ -99,7 +99,7 @@ def _parts(cells: pa.Array, spelling: str) -> list[np.ndarray]:
     parts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
     is_short = mask_of(pc.equal(pc.binary_length(parts["y"]), 2))
     if _NAME in spelling:
-        parts["m"] = pc.add(pc.index_in(pc.ascii_lower(parts["m"]), pa.array(_MONTHS)), 1)
+        parts["m"] = pc.add(pc.index_in(pc.ascii_lower(parts["m"]), pa.array(MONTHS)), 1)
     year, month, day = (parts[name].cast(pa.int64()).fill_null(0).to_numpy() for name in "ymd")
     # Two-digit years run from 1969 to 2068, as in POSIX.
     return [year + is_short * np.where(year < 69, 2000, 1900), month, day]

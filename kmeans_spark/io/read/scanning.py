@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlparse
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from kmeans_spark.io.read.delimited import Delimited
 from kmeans_spark.io.read.formats import SPLIT_BYTES
 from kmeans_spark.io.read.pieces import Format, Piece, with_file
 from kmeans_spark.io.read.sources import Files, InputFile
-from kmeans_spark.io.store.filesystems import LocalFiles, scheme_of
+from kmeans_spark.io.store.filesystems import LocalFiles, path_of, scheme_of
 from kmeans_spark.spark.kinds import spark_context
 from kmeans_spark.spark.passes import Batches
 from kmeans_spark.spark.rows import LocalRows, Rows
@@ -67,7 +67,7 @@ def _in_spark(source: Files, form: Format, runtime: Runtime) -> Rows:
         return SparkRows(frame, len(tasks), partial(_from_disk, form, tasks))
     size = sum(file.size for file in source.files)
     partitions = max(cores, size // _TASK_BYTES)
-    by_path = {_path_of(file.uri): file for file in source.files}
+    by_path = {path_of(file.uri): file for file in source.files}
     if any(file.size > WHOLE_BYTES for file in source.files):
         if isinstance(form, Columnar):
             return _by_records(source, form, runtime, partitions, by_path)
@@ -101,13 +101,9 @@ def _from_disk(form: Format, tasks: list[list[Piece]], batches: Batches) -> Iter
     )
 
 
-def _path_of(uri: str) -> str:
-    return uri.partition(":")[2].removeprefix("//" + urlparse(uri).netloc)
-
-
 def _file_at(by_path: dict[str, InputFile], uri: str) -> InputFile:
     """Spark escapes a path in some of its columns, and not in others."""
-    path = _path_of(uri)
+    path = path_of(uri)
     return by_path.get(path) or by_path[unquote(path)]
 
 

@@ -17,7 +17,7 @@ from kmeans_spark.io.read.columnar import with_usual_types
 from kmeans_spark.io.read.counts import ColumnCounts, TableCounts
 from kmeans_spark.io.read.options import ReadOptions
 from kmeans_spark.io.read.schema import Schema
-from kmeans_spark.spark.kinds import is_spark_frame
+from kmeans_spark.spark.kinds import is_spark_frame, refuse_stream
 from kmeans_spark.spark.rows import LocalRows, Rows
 from kmeans_spark.spark.spark_rows import SparkRows
 
@@ -124,8 +124,7 @@ def _without_vectors(frame: Any) -> Any:
 
     from kmeans_spark.spark.columns import column
 
-    if frame.isStreaming:
-        raise InputError("A stream cannot be fitted. Fit on a batch; transform then works on the stream.")
+    refuse_stream(frame)
     own = [field.name for field in frame.schema if isinstance(field.dataType, UserDefinedType)]
     return frame.withColumns({name: column(name).cast("string") for name in own}) if own else frame
 

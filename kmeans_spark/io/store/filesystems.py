@@ -34,6 +34,11 @@ def scheme_of(uri: str) -> str:
     return match[1].lower() if match else ""
 
 
+def path_of(uri: str) -> str:
+    """Without its scheme and host."""
+    return re.sub(r"^[^:/]+:(//[^/]*)?", "", uri)
+
+
 def local_path(uri: str) -> str:
     """As in Spark, `%20` in a file URI is three characters of the name."""
     return re.sub(r"^file:(//[^/]*)?(?=/)", "", uri)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pickle
 import posixpath
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -13,7 +12,15 @@ from typing import Any, cast
 from pyspark.sql import SparkSession
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.store.filesystems import Entry, FileSystem, LocalFiles, draft_of, local_path, scheme_of
+from kmeans_spark.io.store.filesystems import (
+    Entry,
+    FileSystem,
+    LocalFiles,
+    draft_of,
+    local_path,
+    path_of,
+    scheme_of,
+)
 from kmeans_spark.redaction import without_secrets
 
 # An upload to these appears whole or not at all, while their rename is a copy.
@@ -204,11 +211,11 @@ class HadoopFiles:
     def _entries_below(self, uri: str, listing: Any) -> list[Entry]:
         statuses = self._jvm.org.apache.hadoop.util.functional.RemoteIterators.toList(listing)
         columns = (self._get_each(statuses, getter) for getter in ("getPath", "isDirectory", "getLen"))
-        folder = _path_of(uri).rstrip("/") + "/"
+        folder = path_of(uri).rstrip("/") + "/"
         return [
-            Entry(_path_of(path).removeprefix(folder), is_dir == "true", int(size))
+            Entry(path_of(path).removeprefix(folder), is_dir == "true", int(size))
             for path, is_dir, size in zip(*columns, strict=True)
-            if _path_of(path).startswith(folder)  # a file lists itself
+            if path_of(path).startswith(folder)  # a file lists itself
         ]
 
     def _get_each(self, statuses: Any, getter: str) -> list[str]:
@@ -245,10 +252,6 @@ class HadoopFiles:
             raise kind(without_secrets(f"{uri}: {message}".splitlines()[0])) from error
         except PySparkException as error:
             raise OSError(without_secrets(f"{uri}: {error}".splitlines()[0])) from error
-
-
-def _path_of(uri: str) -> str:
-    return re.sub(r"^[^:/]+:(//[^/]*)?", "", uri)
 
 
 def _entry(status: Any) -> Entry:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from kmeans_spark.core.quality.agreement import Agreement
 from kmeans_spark.errors import InputError
+from kmeans_spark.features.tallies import count_combinations
 from kmeans_spark.io.read.cells import as_text
 
 MOST_LABELS = 10_000
@@ -31,8 +32,7 @@ class LabelCounts:
     @staticmethod
     def of(name: str, clusters: np.ndarray, labels: pa.Array) -> LabelCounts:
         pairs = pa.table({"cluster": clusters, "label": as_text(labels)}).drop_null()
-        sizes = pairs.group_by(pairs.column_names).aggregate([([], "count_all")]).to_pylist()
-        return LabelCounts(name, Counter({(row["cluster"], row["label"]): row["count_all"] for row in sizes}))
+        return LabelCounts(name, count_combinations(*pairs.columns))
 
     def merge(self, other: LabelCounts) -> LabelCounts:
         return LabelCounts(self.name, self.counts + other.counts)

@@ -13,6 +13,16 @@ from kmeans_spark.ml.clustering.saved import SavedModel
 from kmeans_spark.report.content import Accounting, Changes, ClusterReport, ColumnTreatment
 from kmeans_spark.spark.rows import Rows
 
+# What a model adds to a row.
+ADDED = pa.schema(
+    [
+        ("cluster", pa.int32()),
+        ("distance", pa.float64()),
+        ("cluster_name", pa.string()),
+        ("novelty", pa.float64()),
+    ]
+)
+ADDED_SQL = "cluster int, distance double, cluster_name string, novelty double"
 # In assignments: the cluster that the earlier run's boundaries give a row now. It is not written.
 UNDER_EARLIER = "__under_earlier"
 FEATURES = "__features"

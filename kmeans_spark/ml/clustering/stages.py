@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import os
 from abc import abstractmethod
 from argparse import ArgumentTypeError
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -125,8 +127,17 @@ class NamedModel(Stage, Model):
     def _stored_report(self) -> ClusterReport:
         """What the model can say of itself without the rows."""
 
+    @staticmethod
+    @abstractmethod
+    def _description_of_table(saved: SavedModel, rows: Sequence[Mapping[str, str]]) -> dict[str, Any]:
+        """`SavedModel.description`, from the rows of a clusters.csv."""
+
     @classmethod
     def _of_run(cls: type[M], saved: SavedModel, run: Location) -> M:
+        """Format 1 kept what it found of the clusters only in the run's clusters.csv."""
+        if saved.description is None and (run / "clusters.csv").exists():
+            rows = list(csv.DictReader(io.StringIO((run / "clusters.csv").read_bytes().decode("utf-8-sig"))))
+            saved = replace(saved, description=cls._description_of_table(saved, rows))
         return cls(saved)
 
     def _report(self) -> ClusterReport:

@@ -13,17 +13,8 @@ from kmeans_spark.features.table.learning import PreparedTable
 from kmeans_spark.features.table.preparation import TablePreparation
 from kmeans_spark.io.read.values import parsed
 from kmeans_spark.ml.clustering.numbering import Numbered
-from kmeans_spark.ml.clustering.result import UNDER_EARLIER, side_by_side
+from kmeans_spark.ml.clustering.result import ADDED, UNDER_EARLIER, side_by_side
 from kmeans_spark.spark.rows import Rows
-
-ADDED = pa.schema(
-    [
-        ("cluster", pa.int32()),
-        ("distance", pa.float64()),
-        ("cluster_name", pa.string()),
-        ("novelty", pa.float64()),
-    ]
-)
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.model import Model
 from kmeans_spark.core.quality.measures import estimate
+from kmeans_spark.core.quality.moments import membership
 from kmeans_spark.features.table import naming, profiles, treatment
 from kmeans_spark.features.table.census import CategoryCensus, Census, take_census
 from kmeans_spark.features.table.conditions import Rule
@@ -197,8 +197,7 @@ def _figures(
     sums = _Sums(
         np.bincount(positions, minlength=model.k),
         np.bincount(positions, values, model.k),
-        sparse.csc_matrix((np.ones(len(rows)), positions, np.arange(len(rows) + 1)), (model.k, len(rows)))
-        @ rows,
+        membership(positions, np.ones(len(rows)), model.k) @ rows,
         float(np.einsum("ij,ij", rows, rows)),
     )
     census = take_census(

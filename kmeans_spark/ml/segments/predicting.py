@@ -19,9 +19,9 @@ from kmeans_spark.io.read.cells import ColumnNames, is_blank, is_text
 from kmeans_spark.io.read.options import ReadOptions
 from kmeans_spark.io.read.table import Table, as_cells
 from kmeans_spark.io.read.values import ColumnFormat, parsed
-from kmeans_spark.ml.clustering.result import side_by_side
+from kmeans_spark.ml.clustering.result import ADDED, ADDED_SQL, side_by_side
 from kmeans_spark.ml.clustering.stages import runtime_for
-from kmeans_spark.ml.segments.assigning import ADDED, Assigner
+from kmeans_spark.ml.segments.assigning import Assigner
 
 _RESULT = "__segment"
 _SQL_TYPES = {"number": "double", "date": "date", "text": "string", "flag": "boolean"}
@@ -72,9 +72,8 @@ def transform_spark(assigner: Assigner, frame: Any, added: Mapping[str, str]) ->
             for key, (source, format) in expression.inputs.items()
         }
         frame = expression.added_in_spark(frame.withColumns(operands), name, "derive")
-    kinds = "cluster int, distance double, cluster_name string, novelty double"
     frame = frame.withColumn(
-        _RESULT, arrow_column(partial(_assigned, assigner), kinds, *map(cells, preparation.names))
+        _RESULT, arrow_column(partial(_assigned, assigner), ADDED_SQL, *map(cells, preparation.names))
     )
     renamed = side_by_side(inputs, list(added.values()))
     results = [F.col(_RESULT)[part].alias(name) for part, name in added.items()]

@@ -25,7 +25,7 @@ from kmeans_spark.features.text.stories import Stories
 from kmeans_spark.io.read.cells import REASON, usable
 from kmeans_spark.language import say
 from kmeans_spark.ml.clustering.fitting import defined
-from kmeans_spark.ml.clustering.result import accounting_of, side_by_side
+from kmeans_spark.ml.clustering.result import ADDED, accounting_of, side_by_side
 from kmeans_spark.ml.topics import unfamiliar
 from kmeans_spark.ml.topics.figures import TopicFigures
 from kmeans_spark.ml.topics.findings import (
@@ -37,7 +37,7 @@ from kmeans_spark.ml.topics.findings import (
     legible,
     with_topics,
 )
-from kmeans_spark.ml.topics.state import ADDED, Topics
+from kmeans_spark.ml.topics.state import Topics
 from kmeans_spark.report.content import (
     Accounting,
     Cluster,

@@ -22,7 +22,8 @@ from kmeans_spark.features.text.timeline import DayCounts
 from kmeans_spark.features.text.topic_words import summed
 from kmeans_spark.io.read.cells import REASON, array_of, mask_of, usable
 from kmeans_spark.ml.clustering.labels import LabelCounts
-from kmeans_spark.ml.topics.state import ADDED, Topics
+from kmeans_spark.ml.clustering.result import ADDED
+from kmeans_spark.ml.topics.state import Topics
 from kmeans_spark.spark.rows import Gathered
 
 POSITION, DISTANCE, NOVELTY = "__position", "__distance", "__novelty"

@@ -13,9 +13,9 @@ from kmeans_spark.errors import InputError
 from kmeans_spark.features.text.space import with_vectors
 from kmeans_spark.io.read.cells import REASON, ColumnNames
 from kmeans_spark.io.read.table import from_pandas
-from kmeans_spark.ml.clustering.result import side_by_side
+from kmeans_spark.ml.clustering.result import ADDED, ADDED_SQL, side_by_side
 from kmeans_spark.ml.topics.findings import added_columns, with_topics
-from kmeans_spark.ml.topics.state import ADDED, Topics
+from kmeans_spark.ml.topics.state import Topics
 
 _RESULT = "__topic"
 
@@ -61,9 +61,8 @@ def transform_spark(topics: Topics, names: Sequence[str], frame: Any) -> Any:
     sources = _sources(topics, frame.columns)
     for name in sources:
         _require_text(name, frame.schema[name].dataType.typeName())
-    kinds = "cluster int, distance double, cluster_name string, novelty double"
     result = arrow_column(
-        partial(_as_struct, topics, names), kinds, *(column(name).cast("string") for name in sources)
+        partial(_as_struct, topics, names), ADDED_SQL, *(column(name).cast("string") for name in sources)
     )
     renamed = side_by_side(frame.columns, ADDED.names)
     inputs = (column(old).alias(new) if old != new else column(old) for old, new in renamed.items())

@@ -17,15 +17,6 @@ from kmeans_spark.io.read.values import ColumnFormat
 from kmeans_spark.ml.clustering.numbering import Numbered
 from kmeans_spark.ml.clustering.saved import SavedModel, State
 
-ADDED = pa.schema(
-    [
-        ("cluster", pa.int32()),
-        ("distance", pa.float64()),
-        ("cluster_name", pa.string()),
-        ("novelty", pa.float64()),
-    ]
-)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Topics:

@@ -56,9 +56,7 @@ def java_home() -> str | None:
     if (java := shutil.which("java")) and not _is_stub(java):
         return None
     if not found:
-        raise InputError(
-            "Spark needs Java: install a JDK 17 or 21 (openjdk-17-jre-headless) or set JAVA_HOME"
-        )
+        raise InputError("Spark needs Java: install a JDK 25 (17 for Spark 3.5) or set JAVA_HOME")
     return found[0]
 
 
@@ -123,7 +121,7 @@ def _heap_gigabytes() -> int:
 
 def _cause(output: str) -> str:
     if "UnsupportedClassVersionError" in output:
-        return "it is too old for this Spark; install a JDK 17 or 21 and set JAVA_HOME"
+        return "it is too old for this Spark; install a JDK 25 (17 for Spark 3.5) and set JAVA_HOME"
     lines = [line for line in output.splitlines() if line.strip() and not line.startswith(("\t", "WARNING"))]
     return " ".join(lines[-3:]) or "see its output with --debug"
 

@@ -197,7 +197,10 @@ def _start(
             return _connect(remote, settings)
         return SparkSession.builder.master(master).config(map=dict(settings)).getOrCreate()
     except Py4JJavaError as error:
-        raise InputError(f"Spark did not start on {master}: {error.java_exception.getMessage()}") from error
+        cause = str(error.java_exception.getMessage())
+        if "getSubject is" in cause:  # Hadoop before 3.4.3 calls it, and Java 23 and later refuse
+            cause = "this Java is too new for this Spark; set JAVA_HOME to a JDK 17"
+        raise InputError(f"Spark did not start on {master}: {cause}") from error
 
 
 def _connect(remote: str, settings: dict[str, Any]) -> SparkSession:

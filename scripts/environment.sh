@@ -1,6 +1,8 @@
 # Sourced by the other scripts: finds or makes the virtual environment, and a JDK where there is none.
-# PYTHON names the interpreter to make it with, KMEANS_SPARK_VENV where it lives.
+# PYTHON names the interpreter to make it with (by default that of .python-version, or else python3), and
+# KMEANS_SPARK_VENV where it lives.
 
+shopt -s extglob
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${KMEANS_SPARK_VENV:-$root/.venv}
 
@@ -11,7 +13,8 @@ fail() {
 
 # install_project PIP-ARGUMENTS...: does nothing if these were installed from this pyproject.toml.
 install_project() {
-    local python=${PYTHON:-python3} stamp
+    local python=${PYTHON:-python$(<"$root/.python-version")} stamp
+    [[ -n ${PYTHON:-} ]] || "$python" -c '' 2>/dev/null || python=python3
     stamp=$venv/.installed-$(echo "$root $*" | cat - "$root/pyproject.toml" | cksum | cut -d ' ' -f 1)
     if [[ ! -x $venv/bin/pip ]]; then
         "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null ||
@@ -54,12 +57,14 @@ conda_install() {
     "$installer" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2" >&2
 }
 
+# Spark 4.3 runs on Java 17 to 25, and an earlier Spark is given 17.
 find_java() {
-    local jdk=$venv/jdk version
+    local jdk=$venv/jdk wanted=25 version
+    [[ -z $(compgen -G "$venv/lib/python*/site-packages/pyspark-@(3|4.[012]).*") ]] || wanted=17
     if [[ ! -x $jdk/lib/jvm/bin/java ]]; then
         version=$("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1 | sed -n 's/.*version "\([0-9]*\).*/\1/p') || true
-        ((${version:-0} < 17)) || return 0
-        conda_install "$jdk" openjdk=17 "Install Java 17 or 21 (openjdk-17-jre-headless, or brew's openjdk@17) and run this again."
+        ((${version:-0} < 17 || version > wanted)) || return 0
+        conda_install "$jdk" "openjdk=$wanted" "Install Java $wanted (an OpenJDK such as Temurin) and run this again."
     fi
     export JAVA_HOME=$jdk/lib/jvm
 }

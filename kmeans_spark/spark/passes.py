@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Batches = Iterable[pa.RecordBatch]
 
-_RESULT_SCHEMA = "task int, result binary"
 # Past these, results are merged on the executors before they reach the driver.
 _DRIVER_RESULTS = 256
 _DRIVER_BYTES = 256 * 2**20
@@ -54,13 +53,15 @@ def fold_batches(
         result = _TaskResult.of(function, parts(batches) if parts else batches)
         yield _result_batch(context.partitionId(), result)
 
-    shipped = Shipped(task)
+    from pyspark.sql.types import StructType
+
+    shipped, schema = Shipped(task), StructType().add("task", "integer").add("result", "binary")
     with spark_action(frame), temporary_broadcast(shipped, spark_context(frame)) as sent:
         ship_package(frame)
-        results = frame.mapInArrow(sent, _RESULT_SCHEMA)
+        results = frame.mapInArrow(sent, schema)
         for groups in _merge_levels(partitions, shipped):
             grouped = results.repartition(groups, "task").sortWithinPartitions("task")
-            results = grouped.mapInArrow(_merge_batches, _RESULT_SCHEMA)
+            results = grouped.mapInArrow(_merge_batches, schema)
         table = collect(results)
     note_workers_used(frame)
     return _TaskResult.merged(cell.as_buffer() for cell in table["result"]).unwrap() if len(table) else None

@@ -31,7 +31,8 @@ class FeatureProjection(NamedTuple):
 
     @property
     def features(self) -> Column:
-        return F.expr(self.sql)
+        # Spark's SQL parser takes a third of a second to start, and a plain name does not need it.
+        return F.col(self.sql) if self.sql.startswith("`") else F.expr(self.sql)
 
     def lists(self) -> list[Column]:
         """The features as plain Arrow types. Spark takes quadratic time to write null lists."""

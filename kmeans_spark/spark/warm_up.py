@@ -49,4 +49,5 @@ def _run(session: Any, modules: list[str]) -> None:
     with suppress(Exception):
         if session.conf.get("spark.python.worker.reuse", "true") == "true":
             ship_package(session)
-            session.range(1).mapInArrow(task, "id long").collect()  # a range has a partition for each core
+            tasks = session.range(1)  # it has a partition for each core
+            tasks.mapInArrow(task, tasks.schema).collect()

@@ -64,9 +64,11 @@ def transform_here(
     for name in filter(None, (prediction_col, distance_col)):
         if name in frame:
             raise InputError(f"Column {name!r} already exists.")
-    frame[prediction_col] = pd.arrays.IntegerArray(labels, labels == INVALID) if keep_invalid else labels
+    below = [""] * (frame.columns.nlevels - 1)  # pandas wants a label for each level
+    prediction, distance = ((name, *below) if below else name for name in (prediction_col, distance_col))
+    frame[prediction] = pd.arrays.IntegerArray(labels, labels == INVALID) if keep_invalid else labels
     if distance_col:
-        frame[distance_col] = distances
+        frame[distance] = distances
     return frame
 
 

@@ -69,6 +69,14 @@ def test_spark_gives_the_same_in_a_saved_pipeline_and_on_a_stream(spark, model, 
     assert found[ADDED].isna().all(axis=1).tolist() == [False] * 60 + [True] * 2
 
 
+def test_a_model_that_was_used_here_can_go_to_the_workers(spark):
+    titles = ["央行下调存款利率", "银行贷款利率上调", "国足赢得足球比赛", "足球联赛今晚比赛"]
+    frame = spark.createDataFrame([(title,) for title in titles], ["title"])
+    model = TopicFinder(text="title", k=2).fit(frame)
+    expected = list(map(model.predict, titles))
+    assert [row.cluster for row in model.transform(frame).collect()] == expected
+
+
 def test_rename_merge_and_predict(model):
     sport, money, tech = (model.predict(words) for words in SUBJECTS.values())
     changed = model.rename({sport: "Sport"}).merge(money, tech)

@@ -9,8 +9,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -85,6 +86,10 @@ class Tokenizer:
         wording = signatures(text_keys(normal).take(spelling), text, len(plain))
         word = pc.index_in(normal, words).fill_null(-1).to_numpy().take(spelling)
         return Tokens(words, word[word >= 0], text[word >= 0], wording, scripts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached: a segmenter that has been used here cannot be sent to the workers."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def _in_one_script(self, texts: Sequence[str]) -> tuple[list[str], np.ndarray]:
         return simplified(texts) if self.version > 1 else (list(texts), np.zeros(len(texts), np.int8))

@@ -6,14 +6,17 @@ import sys
 import venv
 
 import harness
+import pyspark
 import pytest
 from harness import ROOT, run
 
 pytestmark = pytest.mark.long
 
 
-@pytest.mark.parametrize(("source", "own_spark"), [("wheel", "3.5.1"), ("git", None)])
-def test_jobs_run_from_an_installation(inputs, tmp_path, source, own_spark):
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_jobs_run_from_an_installation(inputs, tmp_path, source):
+    # Under `scripts/test --spark 3.5`, the Python and the Java are those that an early 3.5 runs on.
+    own_spark = "3.5.1" if pyspark.__version__.startswith("3.5") else None
     venv.create(tmp_path / "venv", with_pip=True, symlinks=True)
     programs = tmp_path / "venv/bin"
     pip = programs / "pip", "install", "--quiet", "--no-compile"

@@ -3,6 +3,7 @@
 usage: interrupted.py FOLDER [CONNECT-URL]. A file appears in FOLDER once a task is running.
 """
 
+import signal
 import sys
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ from pyspark.sql import SparkSession
 from kmeans_spark import KMeans
 
 folder, *remote = sys.argv[1:]
+signal.signal(signal.SIGINT, signal.default_int_handler)  # tests that run in the background ignore it
 
 
 def endless(batches):

@@ -35,7 +35,7 @@ def test_jobs_run_from_an_installation(inputs, tmp_path, source):
     cron = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)}
     cron |= {name: os.environ[name] for name in ["JAVA_HOME"] if name in os.environ}
     for job, *arguments in [
-        ("segment", inputs / "customers.csv"),
+        ("segment", inputs / "customers.csv", "--master", "local[2]"),  # so that it needs Java
         ("news", inputs / "articles.csv", "--text", "text"),
     ]:
         command = programs / "kmeans-spark", job, *arguments, "--id", "id", "--k", 3, "--output", job

@@ -37,7 +37,7 @@ def test_mall_has_five_groups(data_dir, tmp_path):
     features = "Annual Income (k$),Spending Score (1-100)"
     result = run("segment", data_dir / "customers/Mall_Customers.csv", tmp_path, "--features", features)
     assert result.summary["k"] == 5
-    assert result.summary["names"][0] == "Close to average"
+    assert result.summary["names"][0] == "Mid annual income, mid spending score"
 
 
 @pytest.mark.parametrize("in_spark", [False, True])

@@ -19,7 +19,7 @@ FORMAT_1 = Path(__file__).parent / "format-1"
 @pytest.fixture
 def local(monkeypatch):
     """As in a process that has no session."""
-    monkeypatch.setattr("kmeans_spark.ml.folders._running_session", lambda: None)
+    monkeypatch.setattr("kmeans_spark.ml.folders.running_session", lambda: None)
 
 
 @pytest.fixture(params=["local", "spark"])

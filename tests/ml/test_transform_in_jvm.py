@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.ml.linalg import Vectors, VectorUDT
 from pyspark.sql.types import StructType
@@ -96,5 +97,5 @@ def test_invalid_rows_are_kept_as_nulls(spark, form):
     ],
 )
 def test_an_invalid_row_is_an_error_that_names_its_cause(spark, row, form, message):
-    with pytest.raises(PySparkException, match=message):
+    with pytest.raises((PySparkException, Py4JJavaError), match=message):
         labels(spark, model_at([[1, 0], [0, 1]], distanceMeasure="cosine"), [[1.0, 1.0], row], form)

@@ -59,11 +59,14 @@ conda_install() {
 
 # Spark 4.3 runs on Java 17 to 25, and an earlier Spark is given 17.
 find_java() {
-    local jdk=$venv/jdk wanted=25 version
+    local jdk=$venv/jdk wanted=25 version installed
     [[ -z $(compgen -G "$venv/lib/python*/site-packages/pyspark-@(3|4.[012]).*") ]] || wanted=17
     if [[ ! -x $jdk/lib/jvm/bin/java ]]; then
         version=$("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1 | sed -n 's/.*version "\([0-9]*\).*/\1/p') || true
         ((${version:-0} < 17 || version > wanted)) || return 0
+        for installed in /usr/lib/jvm/*-$wanted-*; do # it also trusts what this machine trusts
+            [[ ! -x $installed/bin/java ]] || { export JAVA_HOME=$installed && return; }
+        done
         conda_install "$jdk" "openjdk=$wanted" "Install Java $wanted (an OpenJDK such as Temurin) and run this again."
     fi
     export JAVA_HOME=$jdk/lib/jvm

@@ -134,8 +134,9 @@ def test_a_folder_of_many_files_costs_a_few_requests_for_each(s3, inputs, tmp_pa
     assert len(harness.assignments(s3.get("from-many", tmp_path))) == 1000
     reads = [request for request in s3.proxy.requests if "from-many" not in request.path]
     counts = Counter("LIST" if "list-type" in request.path else request.method for request in reads)
-    # The job reads its input twice, and Spark asks twice about a file before it fetches it.
-    assert counts["LIST"] < 20 and counts["GET"] < 2050 and counts["HEAD"] < 4050
+    print(counts)
+    # The job reads a small input once, and Spark asks twice about a file before it fetches it.
+    assert counts["LIST"] < 20 and counts["GET"] < 1050 and counts["HEAD"] < 2050
 
 
 def test_the_end_of_a_file_is_fetched_without_the_rest(s3):

@@ -44,7 +44,8 @@ def linear_rule(model: Model) -> LinearRule | None:
     origin = np.quantile(centers, 0.5, axis=0, method="lower")
     weights = centers - origin
     longest = np.linalg.norm(weights, axis=1).max() * np.linalg.norm([*centers, origin], axis=1).max()
-    rounding = 2 * (model.width + 2) * np.finfo(float).eps * longest
+    # The errors of a long sum partly cancel (Higham and Mary, 2019).
+    rounding = 2 * (np.sqrt(model.width) + 2) * np.finfo(float).eps * longest
     least_gap = scipy.spatial.distance.pdist(centers, "sqeuclidean").min()
     if not np.finfo(float).tiny < rounding < _MOST_ROUNDING * least_gap:
         return None

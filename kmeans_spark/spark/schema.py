@@ -50,7 +50,7 @@ def project(frame: DataFrame, columns: Columns, screen: Screen) -> FeatureProjec
         features = f"array({', '.join(_number(frame, name, 'double') for name in columns.features)})"
         width = len(columns.features)
     else:
-        found, features = data_type(frame, columns.features), sql_name(frame, columns.features)
+        found, features = data_type(frame, columns.features), _sql_name(frame, columns.features)
         if isinstance(found, T.UserDefinedType) and found.simpleString() == "vector":
             vectors = True
         elif not (isinstance(found, T.ArrayType) and isinstance(found.elementType, _NUMBERS)):
@@ -80,10 +80,10 @@ def data_type(frame: DataFrame, name: str) -> T.DataType:
 
 
 def resolved(frame: DataFrame, name: str) -> Column:
-    return F.expr(sql_name(frame, name))
+    return F.expr(_sql_name(frame, name))
 
 
-def sql_name(frame: DataFrame, name: str) -> str:
+def _sql_name(frame: DataFrame, name: str) -> str:
     if not _is_nested(frame, name):
         return identifier(name)
     _field(frame, name.split(".")[0], asked=name)
@@ -107,4 +107,4 @@ def _number(frame: DataFrame, name: str, kind: str) -> str:
     found = data_type(frame, name)
     if not isinstance(found, _NUMBERS):
         raise InputError(f"Column {name!r} must hold numbers, not {found.simpleString()}.")
-    return f"cast({sql_name(frame, name)} as {kind})"
+    return f"cast({_sql_name(frame, name)} as {kind})"

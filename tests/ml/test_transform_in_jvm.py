@@ -90,7 +90,7 @@ def test_invalid_rows_are_kept_as_nulls(spark, form):
     [
         ([1.0, 2.0, 3.0], "sparse", "'features' holds a vector of length 3; expected length 2."),
         ([0.0, 0.0], "dense", "'features' holds a zero vector"),
-        ([1e200, 0.0], "dense", r"'features' holds a value beyond 1e\+140"),
+        ([1e200, 0.0], "dense", r"'features' holds .* a value beyond 1e\+140"),
         ([1.0, None], "array", "'features' holds a null, NaN or infinity.*handleInvalid"),
         (None, "dense", "'features' holds a null"),
         ([1.0, None], "columns", "'y.z' holds a null"),

@@ -58,7 +58,7 @@ class Dates:
 def read_dates(cells: pa.Array, pattern: str | None = None, is_asked_for: bool = False) -> Dates:
     """Bare numbers such as 19970101 count only in a column that `is_asked_for` as dates."""
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-        local = pc.local_timestamp(cells) if getattr(cells.type, "tz", None) else cells
+        local = _wall_clock(cells) if getattr(cells.type, "tz", None) else cells
         days = local.cast(pa.date32(), safe=False).cast(pa.int32()).cast(pa.float64())
         return Dates(values := np.asarray(days), values)
     if is_text(cells):
@@ -70,6 +70,14 @@ def read_dates(cells: pa.Array, pattern: str | None = None, is_asked_for: bool =
         cells = pc.if_else(is_iso, pc.utf8_slice_codeunits(cells, 0, 10), cells)  # days repeat, times do not
     distinct, places = distinct_cells(cells)
     return _distinct_dates(as_text(distinct), pattern, is_asked_for).take(places)
+
+
+def _wall_clock(times: pa.Array) -> pa.Array:
+    if times.type.tz[0] not in "+-":
+        return pc.local_timestamp(times)
+    # Early PyArrow knows only zones with a name.
+    offset = datetime.strptime(times.type.tz, "%z").utcoffset()
+    return pc.add(times.cast(pa.timestamp(times.type.unit)), pa.scalar(offset, pa.duration("s")))
 
 
 def _distinct_dates(cells: pa.Array, pattern: str | None, is_asked_for: bool) -> Dates:

@@ -44,7 +44,7 @@ def listing() -> str:
         lines.append(f"{name}:")
         for suite in stage.suites:
             shapes = ", ".join(suite.shapes) if suite.is_default else "only when named"
-            lines.append(f"  {suite.name:<12}{suite.about:<38}{shapes}".rstrip())
+            lines.append(f"  {suite.name:<20}{suite.about:<38}{shapes}".rstrip())
     return "\n".join([*lines, "shapes:", *(f"  {shape}, {shape.kind}" for shape in SHAPES.values())])
 
 

@@ -2,6 +2,7 @@
 
     python -m benchmarks.large_k [ROWSxCOLUMNSxK | FILE.npy:K | FILE.txt:K ...]
 
+SuperKMeans comes with the `large-k-benchmark` extra, on Python 3.13 or earlier.
 A .npy file holds the rows. The lines of a .txt file are embedded by a sentence model, which needs the
 `embed` extra. With --spark, the rows are fitted as a DataFrame, and passes and memory are shown.
 """
@@ -13,6 +14,7 @@ import resource
 import tempfile
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -70,8 +72,9 @@ def by_superkmeans(rows: np.ndarray, k: int) -> Any:
 FITS: dict[str, Callable[[np.ndarray, int], Any]] = {
     "ours": by_ours,
     "faiss": by_faiss,
-    "superkmeans": by_superkmeans,
 }
+if find_spec("superkmeans"):
+    FITS["superkmeans"] = by_superkmeans
 
 
 def on_arrays(case: str) -> None:

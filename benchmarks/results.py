@@ -7,7 +7,7 @@ from statistics import geometric_mean
 
 from benchmarks.suite import Outcome, Suite
 
-_LAYOUT = "{:<12}{:<31}{:>8}{:>8}{:>8}{:>8}{:>11}{:>9}  {:<17} {}"
+_LAYOUT = "{:<20}{:<31}{:>8}{:>8}{:>8}{:>8}{:>11}{:>9}  {:<17} {}"
 HEADER = _LAYOUT.format(
     "suite", "data", "ours s", "peer s", "ratio", "floor s", "cost", "of peer", "peer", ""
 )
@@ -67,7 +67,7 @@ def summary(rows: list[Row], suites: list[Suite]) -> str:
         ratios = [row.ratio for row in rows if row.suite == suite.name and row.ratio]
         if ratios:
             mean, least = _beside(geometric_mean(ratios), suite.mean), _beside(min(ratios), suite.least)
-            lines.append(f"{suite.name:<12}geometric mean {mean:<30}least {least}")
+            lines.append(f"{suite.name:<20}geometric mean {mean:<30}least {least}")
     return "\n".join(lines)
 
 

@@ -22,7 +22,7 @@ def test_another_release_on_the_workers_is_named(frame, distributed, monkeypatch
     message = f"the workers have kmeans-spark {kmeans_spark.__version__} and the driver 99.0: .*scripts/pack"
     with pytest.raises(InputError, match=f"^{message}.*$"):
         KMeans(k=2, featuresCols=["x"]).fit(frame)
-    model = KMeans(k=2, featuresCols=["x"]).fit(frame.toPandas())
+    model = KMeans(k=80, featuresCols=["x"]).fit(frame.toPandas())  # a smaller one needs no worker
     with pytest.raises(Exception, match=message):
         model.transform(frame).collect()
 
